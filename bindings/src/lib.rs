@@ -1,0 +1,1 @@
+//! The collective part of the MPI-5 standard ABI.

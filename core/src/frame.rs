@@ -1,0 +1,53 @@
+//! The unit that transports carry: a [`Header`] and `header.len` bytes of payload.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::signature::Signature;
+
+/// Ranks work together exactly when this is the same on all of them.
+pub const WIRE_VERSION: u32 = 1;
+
+/// What precedes every payload, in the host's byte order.
+///
+/// A transport reads `len` and nothing else. At 40 bytes, a header shares one cache line with 8
+/// bytes of the transport's own and 16 of payload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Header {
+    /// The communicator or lane.
+    pub context: u64,
+    /// The number of the call in its context.
+    pub call: u32,
+    /// Tells apart the messages of one call between two ranks, or holds the user's tag.
+    pub tag: u32,
+    /// Bytes of payload in this frame.
+    pub len: u32,
+    /// The sender's view of the call.
+    pub signature: Signature,
+    /// What the frame is for.
+    pub kind: Kind,
+}
+
+const _: () = assert!(size_of::<Header>() == 40);
+
+/// What a frame is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Kind(u16);
+
+impl Kind {
+    /// The next piece of a message, charged to the sender's budget for early data.
+    pub const EAGER: Kind = Kind(0);
+    /// The rest of a message waits at the sender until it is granted.
+    pub const ASK: Kind = Kind(1);
+    /// The receiver is ready for the message that was asked about.
+    pub const GRANT: Kind = Kind(2);
+    /// The next piece of a message that was granted.
+    pub const GRANTED: Kind = Kind(3);
+    /// A grant whose payload is the key under which the receiver posted a bulk transfer.
+    pub const GRANT_BULK: Kind = Kind(4);
+    /// Gives back `signature.count` bytes of budget.
+    pub const CREDIT: Kind = Kind(5);
+    /// The sender has closed the group, and sends nothing after this.
+    pub const GOODBYE: Kind = Kind(6);
+}

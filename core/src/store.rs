@@ -1,0 +1,1 @@
+//! A place where ranks leave their addresses for each other.

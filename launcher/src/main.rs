@@ -1,0 +1,3 @@
+//! Starts rcoll jobs.
+
+fn main() {}

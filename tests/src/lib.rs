@@ -1,0 +1,1 @@
+//! Runs test programs as jobs of real processes.

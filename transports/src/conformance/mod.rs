@@ -1,0 +1,1 @@
+//! Tests a backend against the duties of a transport.

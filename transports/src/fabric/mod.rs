@@ -1,0 +1,1 @@
+//! The backends that run on a fabric library: libfabric and UCX.

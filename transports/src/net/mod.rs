@@ -1,0 +1,1 @@
+//! Addresses, listeners and streams, for all that uses TCP.

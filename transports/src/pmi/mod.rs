@@ -1,0 +1,1 @@
+//! The PMI wire protocols of Slurm and MPICH's launchers.

@@ -1,0 +1,1 @@
+//! How ranks learn each other's addresses.

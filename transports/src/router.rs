@@ -1,0 +1,1 @@
+//! Sends each peer's frames over the transport that suits it.

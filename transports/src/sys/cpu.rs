@@ -1,0 +1,1 @@
+//! Which CPUs a process may use, and how much of them.

@@ -1,0 +1,1 @@
+//! What tells hosts apart.

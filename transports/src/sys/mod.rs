@@ -1,0 +1,7 @@
+//! The calls that only Linux has. A port to another system supplies these modules, and no others.
+
+pub mod cpu;
+pub mod futex;
+pub mod host;
+pub mod memory;
+pub mod socket;

@@ -1,0 +1,1 @@
+//! What sockets and interfaces tell only Linux.
