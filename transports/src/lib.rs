@@ -1,6 +1,7 @@
 //! The backends of rcoll, and how ranks find and trust each other.
 
 pub mod backend;
+pub mod blame;
 pub mod conformance;
 pub mod endpoint;
 pub mod fabric;
