@@ -33,6 +33,11 @@ pub trait Control: Send + Sync {
 pub trait Listener: Send + Sync {
     /// Takes note of `event`, without waiting for other threads.
     fn hear(&self, event: Event);
+
+    /// Which calls this rank is in and whom they wait for, in one line for a person to read.
+    fn status(&self) -> String {
+        String::new()
+    }
 }
 
 /// One piece of news.

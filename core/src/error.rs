@@ -120,6 +120,17 @@ impl Error {
         }
     }
 
+    /// Whether the message needs the name of the rank that it happened on.
+    pub(crate) fn is_local(&self) -> bool {
+        !matches!(
+            self,
+            Error::PeerLost { .. }
+                | Error::Mismatch(_)
+                | Error::Timeout { .. }
+                | Error::Remote { .. }
+        )
+    }
+
     /// An [`Error::Setting`].
     pub fn setting(name: &str, value: impl fmt::Display, expected: impl fmt::Display) -> Error {
         Error::Setting {
@@ -164,6 +175,19 @@ pub struct Mismatch {
     pub sides: [(Rank, Signature); 2],
 }
 
+impl Mismatch {
+    /// Orders the sides by rank, so that both ranks report the same.
+    pub(crate) fn new(call: u32, one: (Rank, Signature), other: (Rank, Signature)) -> Mismatch {
+        Mismatch { call, sides: if one.0 <= other.0 { [one, other] } else { [other, one] } }
+    }
+}
+
+impl From<Mismatch> for Error {
+    fn from(mismatch: Mismatch) -> Error {
+        Error::Mismatch(Box::new(mismatch))
+    }
+}
+
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [(a, first), (b, second)] = &self.sides;
@@ -176,7 +200,7 @@ impl fmt::Display for Mismatch {
 }
 
 /// A list of ranks in a sentence, cut short when long.
-struct Ranks<'a>(&'a [Rank]);
+pub(crate) struct Ranks<'a>(pub &'a [Rank]);
 
 impl fmt::Display for Ranks<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

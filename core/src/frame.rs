@@ -44,10 +44,8 @@ impl Kind {
     pub const GRANT: Kind = Kind(2);
     /// The next piece of a message that was granted.
     pub const GRANTED: Kind = Kind(3);
-    /// A grant whose payload is the key under which the receiver posted a bulk transfer.
+    /// A grant of a bulk transfer, which the receiver posted under the key `signature.count`.
     pub const GRANT_BULK: Kind = Kind(4);
     /// Gives back `signature.count` bytes of budget.
     pub const CREDIT: Kind = Kind(5);
-    /// The sender has closed the group, and sends nothing after this.
-    pub const GOODBYE: Kind = Kind(6);
 }

@@ -6,9 +6,13 @@
 
 pub mod control;
 pub mod element;
+pub mod engine;
 mod error;
 pub mod frame;
+pub mod kernel;
+pub mod op;
 pub mod place;
+pub mod runtime;
 pub mod schedule;
 pub mod signature;
 pub mod store;

@@ -83,7 +83,21 @@ impl Collective {
         self >= Collective::GATHERV
     }
 
+    /// Whether a rank can finish its part without having heard from all that it sent to.
+    #[inline]
+    pub(crate) fn may_end_unheard(self) -> bool {
+        use Collective as C;
+        let neighbors = [
+            C::NEIGHBOR_ALLGATHER,
+            C::NEIGHBOR_ALLTOALL,
+            C::NEIGHBOR_ALLGATHERV,
+            C::NEIGHBOR_ALLTOALLV,
+        ];
+        self.has_root() || matches!(self, C::SCAN | C::EXCLUSIVE_SCAN) || neighbors.contains(&self)
+    }
+
     /// Whether one rank has a special part.
+    #[inline]
     pub fn has_root(self) -> bool {
         use Collective as C;
         matches!(self, C::BROADCAST | C::REDUCE | C::GATHER | C::SCATTER | C::GATHERV | C::SCATTERV)
@@ -151,7 +165,7 @@ impl fmt::Display for Signature {
         }
         if collective.has_root() {
             write!(f, ", root {root}")?;
-        } else if root != 0 {
+        } else if root != 0 && collective != Collective::SEND {
             write!(f, ", counts with digest {root:08x}")?;
         }
         write!(f, ")")

@@ -75,7 +75,7 @@ pub trait Transport: Send {
         self.flush()
     }
 
-    /// Optional: sends the payload of the latest successful `send` or `resend` to another peer
+    /// Optional: sends the payload of the latest successful `send` or `relay` to another peer
     /// without copying it again. On `false` the engine uses `send`.
     fn resend(&mut self, _peer: Rank, _header: &Header) -> bool {
         false
@@ -83,7 +83,7 @@ pub trait Transport: Send {
 
     /// Optional: lets `amend` change the payload of the frame that `peek` showed for `from`, and
     /// sends it on to `to` under a new header without a copy. On `false` nothing has happened, and
-    /// the engine uses `receive` and `send`.
+    /// the engine uses `receive` and `send`. If `amend` unwinds, nothing may be sent.
     fn relay(
         &mut self,
         _from: Rank,

@@ -9,6 +9,7 @@
 //! printed, checked and simulated. A [`Builder`] makes them.
 
 mod builder;
+mod cache;
 mod display;
 mod hazards;
 mod region;
@@ -16,6 +17,7 @@ mod region;
 use std::ops::Range;
 
 pub use builder::Builder;
+pub use cache::{Blocks, Cache, CacheKey};
 pub use region::{Buffer, Region};
 
 /// One rank's part in one collective.

@@ -1,0 +1,439 @@
+//! The engine: runs schedules and point-to-point messages over a transport.
+//!
+//! It is a state machine with no thread, lock or clock of its own, so that a simulator can drive it
+//! in virtual time. The [`Runtime`](crate::runtime::Runtime) drives it for real:
+//!
+//! - [`Engine::start`] and its kin begin calls.
+//! - [`Engine::progress`] moves them on, and [`Engine::take`] gives their results.
+//! - [`Engine::hear`] and [`Engine::tick`] are the slow path: deaths, deadlines and mismatches.
+
+mod call;
+mod context;
+mod failure;
+mod run;
+mod watchdog;
+mod wire;
+
+use std::sync::Arc;
+
+use self::call::{Call, State};
+pub use self::call::{CallId, Deadline, Memory, Selector, Status};
+use self::context::Contexts;
+pub use self::context::{Context, ContextId, Membership};
+use self::failure::Failures;
+pub use self::wire::Loopback;
+use self::wire::{LETTER, Outgoing, Report, Token, Wanted, Wire};
+use crate::control::Control;
+use crate::element::Element;
+use crate::frame::{Header, Kind};
+use crate::schedule::Schedule;
+use crate::signature::{Collective, Signature};
+use crate::transport::Transport;
+use crate::{Error, Rank, Result};
+
+/// The most calls that may have started, and not had their result taken, in one group.
+pub const MAX_IN_FLIGHT: usize = 1 << 20;
+
+/// How many blocks of scratch memory are kept for later calls, and the largest.
+const SPARE_SCRATCH: (usize, usize) = (4, 16 << 20);
+
+/// One rank's calls in one group.
+pub struct Engine {
+    rank: Rank,
+    size: usize,
+    wire: Wire,
+    control: Option<Arc<dyn Control>>,
+    contexts: Contexts,
+    calls: Vec<Call>,
+    vacant: Vec<u32>,
+    running: usize,
+    /// Calls that have ended since the driver last asked.
+    ended: Vec<CallId>,
+    spare_scratch: Vec<Box<[u8]>>,
+    failures: Failures,
+}
+
+// SAFETY: the raw pointers within are the buffers and kernels of calls. Whoever starts a call
+// promises that any thread may use them until it ends.
+unsafe impl Send for Engine {}
+
+/// A point-to-point message to send.
+#[derive(Clone, Copy, Debug)]
+pub struct Letter {
+    /// The receiver, as a rank of the context.
+    pub to: Rank,
+    /// What the receiver selects it by.
+    pub tag: u32,
+    /// Its payload.
+    pub bytes: *const [u8],
+    /// The type of the payload.
+    pub element: Element,
+    /// Whether the send ends only once a receive has taken it.
+    pub synchronous: bool,
+}
+
+impl Engine {
+    /// The engine of `rank` in a job of `size`. Without a control plane, failures stay local.
+    pub fn new(
+        rank: Rank,
+        size: usize,
+        transport: Box<dyn Transport>,
+        control: Option<Arc<dyn Control>>,
+    ) -> Engine {
+        Engine {
+            rank,
+            size,
+            wire: Wire::new(rank, size, transport),
+            control,
+            contexts: Contexts::default(),
+            calls: Vec::new(),
+            vacant: Vec::new(),
+            running: 0,
+            ended: Vec::new(),
+            spare_scratch: Vec::new(),
+            failures: Failures::default(),
+        }
+    }
+
+    /// Opens a context. This is local: peers open theirs when they like.
+    pub fn open(&mut self, membership: Membership) -> Result<Context> {
+        let failure = self.failures.of_context(membership.id.0);
+        self.contexts.open(membership, failure)
+    }
+
+    /// Closes a context, once its running calls have ended.
+    pub fn close(&mut self, context: Context) {
+        self.contexts.release(context);
+    }
+
+    /// Starts the next collective of `context`. If it cannot start, the context fails.
+    ///
+    /// # Safety
+    ///
+    /// Until the call has ended, the buffers and the kernel in `memory` stay valid for any thread,
+    /// nothing writes the input, and nothing else uses the output.
+    #[inline]
+    pub unsafe fn start(
+        &mut self,
+        context: Context,
+        signature: Signature,
+        schedule: &Arc<Schedule>,
+        memory: Memory,
+        deadline: Option<Deadline>,
+    ) -> Result<CallId> {
+        let id = self
+            .admit(context, signature, deadline)
+            .inspect_err(|error| self.abort(context, error.clone()))?;
+        let (record, call) = (&mut self.contexts[context], &mut self.calls[id.index()]);
+        let number = *call.number.insert(record.number(signature));
+        let header = Header {
+            context: record.membership.id.0,
+            call: number,
+            signature,
+            ..Header::default()
+        };
+        match call.run.begin(schedule, header, memory, &mut self.spare_scratch) {
+            Ok(()) => self.advance(id),
+            Err(error) => self.fail(context, error),
+        }
+        self.settle();
+        Ok(id)
+    }
+
+    /// Starts sending a point-to-point message.
+    ///
+    /// # Safety
+    ///
+    /// Until the call has ended, the payload stays valid for any thread, and unchanged.
+    #[inline]
+    pub unsafe fn send(
+        &mut self,
+        context: Context,
+        letter: Letter,
+        deadline: Option<Deadline>,
+    ) -> Result<CallId> {
+        let Letter { to, tag, bytes, element, synchronous } = letter;
+        let membership = &self.contexts[context].membership;
+        let (wire_context, peer) = (membership.id.0 | LETTER, membership.members[to]);
+        let count = bytes.len().checked_div(element.size()).unwrap_or(0) as u64;
+        let signature = Signature {
+            count,
+            root: membership.rank as u32,
+            element,
+            ..Signature::of(Collective::SEND)
+        };
+        let id = self.admit(context, signature, deadline)?;
+
+        let kind = if synchronous { Kind::ASK } else { Kind::EAGER };
+        let header = Header {
+            context: wire_context,
+            call: self.wire.next_letter(peer),
+            tag,
+            len: 0,
+            signature,
+            kind,
+        };
+        if self
+            .wire
+            .send(peer, Outgoing { token: Some(Token::whole(id.0)), header, bytes, grain: 1 })
+        {
+            self.end(id, Ok(Status::default()));
+        }
+        self.settle();
+        Ok(id)
+    }
+
+    /// Starts receiving a point-to-point message `into` a buffer of some type. Without a buffer,
+    /// the call only waits until there is such a message.
+    ///
+    /// # Safety
+    ///
+    /// Until the call has ended, the buffer stays valid for any thread, and nothing else uses it.
+    #[inline]
+    pub unsafe fn receive(
+        &mut self,
+        context: Context,
+        selector: Selector,
+        into: Option<(*mut [u8], Element)>,
+        deadline: Option<Deadline>,
+    ) -> Result<CallId> {
+        let (wire_context, selector) = self.select(context, selector);
+        let element = into.map_or(Element::BYTE, |(_, element)| element);
+        let id = self.admit(
+            context,
+            Signature { element, ..Signature::of(Collective::RECEIVE) },
+            deadline,
+        )?;
+        self.wire.want(Wanted { token: Token::whole(id.0), context: wire_context, selector, into });
+        self.settle();
+        Ok(id)
+    }
+
+    /// The oldest message that has arrived, has no receive, and is taken by `selector`.
+    pub fn probe(&mut self, context: Context, selector: Selector) -> Result<Option<Status>> {
+        self.sweep();
+        self.health(context)?;
+        let (wire_context, selector) = self.select(context, selector);
+        Ok(self.wire.unread(wire_context, selector))
+    }
+
+    /// Withdraws a receive that has not found its message, which then ends with
+    /// [`Error::Aborted`]. Returns whether it was not too late.
+    pub fn withdraw(&mut self, id: CallId) -> bool {
+        let withdrawn = self.fail_unmatched(id, Error::Aborted("the receive was withdrawn".into()));
+        self.settle();
+        withdrawn
+    }
+
+    /// Withdraws every receive that has not found its message.
+    pub fn withdraw_all(&mut self) {
+        for index in 0..self.calls.len() as u32 {
+            self.fail_unmatched(CallId(index), Error::Closed);
+        }
+        self.settle();
+    }
+
+    /// One pass over the peers that calls wait for. Returns whether anything happened.
+    #[inline]
+    pub fn progress(&mut self) -> bool {
+        self.pass(false)
+    }
+
+    /// One pass over all peers, taking in frames that have no receive yet. That frees their senders,
+    /// at the price of a copy. A driver must sweep before it sleeps.
+    pub fn sweep(&mut self) -> bool {
+        self.pass(true)
+    }
+
+    /// Whether the call has ended.
+    #[inline]
+    pub fn has_ended(&self, id: CallId) -> bool {
+        matches!(self.calls[id.index()].state, State::Over(_))
+    }
+
+    /// The result of a call that has ended. After this the id means nothing.
+    #[inline]
+    pub fn take(&mut self, id: CallId) -> Option<Result<Status>> {
+        let state = &mut self.calls[id.index()].state;
+        match std::mem::take(state) {
+            State::Over(result) => {
+                self.vacant.push(id.0);
+                Some(result)
+            }
+            other => {
+                *state = other;
+                None
+            }
+        }
+    }
+
+    /// A call that has ended and was not given here before. A driver must ask until there is none.
+    #[inline]
+    pub fn next_ended(&mut self) -> Option<CallId> {
+        self.ended.pop()
+    }
+
+    /// How many calls have not ended.
+    #[inline]
+    pub fn running(&self) -> usize {
+        self.running
+    }
+
+    /// Whether anything needs [`Engine::progress`].
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.running > 0 || self.wire.has_backlog()
+    }
+
+    /// The ranks that calls are waiting for, as of the last pass.
+    #[inline]
+    pub fn awaited(&self) -> impl Iterator<Item = Rank> {
+        self.wire.awaited()
+    }
+
+    /// The signature of a call and, for a collective, its context and number.
+    pub fn describe(&self, id: CallId) -> (Signature, Option<(u64, u32)>) {
+        let call = &self.calls[id.index()];
+        let count = call.matched.map_or(call.signature.count, |status| status.count as u64);
+        (
+            Signature { count, ..call.signature },
+            call.number.map(|number| (call.run.context(), number)),
+        )
+    }
+
+    /// The number of ranks in the job.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Payload bytes sent to `peer`, and received from it.
+    pub fn traffic(&self, peer: Rank) -> (u64, u64) {
+        self.wire.traffic(peer)
+    }
+
+    /// The transport, for the driver to sleep on and to close.
+    pub fn transport(&mut self) -> &mut dyn Transport {
+        self.wire.transport()
+    }
+
+    /// Gives up the transport of an engine that has been shut down, so that it can be dropped while
+    /// handles to the engine remain.
+    pub(crate) fn release_transport(&mut self) -> Box<dyn Transport> {
+        self.wire.release_transport()
+    }
+
+    #[inline]
+    fn select(&self, context: Context, selector: Selector) -> (u64, Selector) {
+        let Membership { id, members, .. } = &self.contexts[context].membership;
+        (
+            id.0 | LETTER,
+            Selector { source: selector.source.map(|source| members[source]), ..selector },
+        )
+    }
+
+    #[inline]
+    fn admit(
+        &mut self,
+        context: Context,
+        signature: Signature,
+        deadline: Option<Deadline>,
+    ) -> Result<CallId> {
+        self.health(context)?;
+        let id = match self.vacant.pop() {
+            Some(index) => CallId(index),
+            None => self.grow()?,
+        };
+        let call = &mut self.calls[id.index()];
+        (call.state, call.context, call.signature) = (State::Running, context, signature);
+        (call.number, call.matched, call.deadline, call.stall) = (None, None, deadline, None);
+        self.contexts.hold(context);
+        self.running += 1;
+        self.failures.expect_call(deadline);
+        Ok(id)
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Result<CallId> {
+        if self.calls.len() == MAX_IN_FLIGHT {
+            return Err(Error::Limit(format!(
+                "{MAX_IN_FLIGHT} calls are in flight, which is the limit"
+            )));
+        }
+        self.calls.push(Call::default());
+        Ok(CallId(self.calls.len() as u32 - 1))
+    }
+
+    #[inline]
+    fn pass(&mut self, all: bool) -> bool {
+        let moved = self.wire.pass(all).unwrap_or_else(|error| {
+            self.abort_all(Error::Transport(error.to_string()));
+            false
+        });
+        let reported = !self.wire.reports.is_empty();
+        self.settle();
+        moved || reported
+    }
+
+    /// Acts on what the wire has reported, and lets out what that sends. Every method that may have
+    /// changed anything ends with this.
+    #[inline]
+    fn settle(&mut self) {
+        while let Some(report) = self.wire.reports.pop_front() {
+            match report {
+                Report::Done(token) => self.step_ended(token, false),
+                Report::Relayed(token) => self.step_ended(token, true),
+                Report::Matched(token, status) => {
+                    self.calls[token.call as usize].matched = Some(status)
+                }
+                Report::Unfit(token, error) => self.fail_call(CallId(token.call), error),
+                Report::Failed(token, error) => {
+                    self.fail(self.calls[token.call as usize].context, error)
+                }
+            }
+        }
+        if self.failures.unsettled {
+            self.settle_failures();
+        }
+        self.wire.flush();
+    }
+
+    #[inline]
+    fn step_ended(&mut self, token: Token, relayed: bool) {
+        let id = CallId(token.call);
+        match &mut self.calls[id.index()] {
+            call if !call.is_running() => {}
+            Call { number: Some(_), run, .. } => {
+                run.ended(token, relayed);
+                self.advance(id);
+            }
+            &mut Call { matched, .. } => self.end(id, Ok(matched.unwrap_or_default())),
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, id: CallId) {
+        let call = &mut self.calls[id.index()];
+        let context = call.context;
+        match call.run.advance(id.0, &self.contexts[context].membership.members, &mut self.wire) {
+            Ok(false) => {}
+            Ok(true) => self.end(id, Ok(Status::default())),
+            Err(error) => self.fail(context, error),
+        }
+    }
+
+    /// Ends a call of which nothing is left in the wire.
+    #[inline]
+    fn end(&mut self, id: CallId, result: Result<Status>) {
+        let call = &mut self.calls[id.index()];
+        call.state = State::Over(result);
+        if !call.run.scratch.is_empty() {
+            let scratch = std::mem::take(&mut call.run.scratch);
+            if self.spare_scratch.len() < SPARE_SCRATCH.0 && scratch.len() <= SPARE_SCRATCH.1 {
+                self.spare_scratch.push(scratch);
+            }
+        }
+        self.contexts.release(call.context);
+        self.running -= 1;
+        self.ended.push(id);
+    }
+}

@@ -1,0 +1,359 @@
+//! Receiving: matches frames with posted receives, checks them, and keeps those that are early.
+
+use std::ptr;
+
+use super::{BURST, FRAME_COST, Key, LARGE_FRAME, LETTER, Report, Token, Wire};
+use crate::frame::{Header, Kind};
+use crate::kernel::{Kernel, guarded};
+use crate::signature::Signature;
+use crate::{Error, Mismatch, Rank, Result};
+
+/// Posted receives from one peer that are found by a plain search.
+const NEAR: usize = 8;
+
+/// What is left to receive of one message.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Incoming {
+    pub token: Token,
+    pub key: Key,
+    /// What the sender's must be.
+    pub signature: Signature,
+    /// Valid, and nobody else's, until the token is reported or purged.
+    pub bytes: *mut [u8],
+    pub fold: Option<Fold>,
+    pub onward: Option<Onward>,
+}
+
+/// What a message is combined with as it arrives. Valid for as long as [`Incoming::bytes`].
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Fold {
+    pub kernel: *const dyn Kernel,
+    /// As long as the message, and either its destination or apart from it.
+    pub operand: *const u8,
+    pub operand_first: bool,
+}
+
+/// Where the result of a receive goes next, if it can be relayed.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Onward {
+    pub peer: Rank,
+    pub tag: u32,
+    /// Whether it must be stored as well.
+    pub keep: bool,
+}
+
+pub(super) struct Early {
+    pub header: Header,
+    payload: Box<[u8]>,
+}
+
+/// How far a frame took its message.
+enum Taken {
+    /// The payload has not all arrived.
+    NotYet,
+    Part,
+    /// The message is no longer posted, and this is what became of it.
+    Over(Option<Report>),
+}
+
+impl Fold {
+    /// # Safety
+    ///
+    /// As for [`Kernel::combine`].
+    #[inline]
+    pub(super) unsafe fn apply(self, message: *const u8, into: *mut u8, len: usize) {
+        let (left, right) =
+            if self.operand_first { (self.operand, message) } else { (message, self.operand) };
+        // SAFETY: the kernel lives as long as the receive, and the caller vouches for the rest.
+        unsafe { (*self.kernel).combine(left, right, into, len) }
+    }
+}
+
+impl Incoming {
+    /// Stores or reduces the next piece, which was checked to fit.
+    #[inline]
+    fn absorb(&self, piece: &[u8]) -> Result<()> {
+        let (into, len) = (self.bytes.cast::<u8>(), piece.len().min(self.bytes.len()));
+        match self.fold {
+            // SAFETY: at most `bytes.len()` are touched, and the piece is the transport's or ours.
+            Some(fold) => guarded(|| unsafe { fold.apply(piece.as_ptr(), into, len) }),
+            None => {
+                // SAFETY: likewise.
+                unsafe { into.copy_from_nonoverlapping(piece.as_ptr(), len) };
+                Ok(())
+            }
+        }
+    }
+
+    fn skip(&mut self, len: usize) {
+        self.bytes = ptr::slice_from_raw_parts_mut(
+            self.bytes.cast::<u8>().wrapping_add(len),
+            self.bytes.len() - len,
+        );
+        self.fold.iter_mut().for_each(|fold| fold.operand = fold.operand.wrapping_add(len));
+        self.onward = None;
+    }
+}
+
+impl Wire {
+    /// Posts a receive. A report follows.
+    #[inline]
+    pub fn receive(&mut self, mut message: Incoming) {
+        let rank = message.key.peer;
+        self.peers[rank].bytes_in += message.bytes.len() as u64;
+        if !self.early.is_empty() && self.catch_up(&mut message) {
+            return;
+        }
+        self.watch(rank);
+        match &mut self.peers[rank].posted {
+            near if near.len() < NEAR => near.push(message),
+            _ => drop(self.posted.insert(message.key, message)),
+        }
+    }
+
+    /// Reads frames from `rank` while there is interest in it, or as long as there are any.
+    #[inline]
+    pub(super) fn drain(&mut self, rank: Rank, all: bool) {
+        for _ in 0..BURST {
+            let peer = &self.peers[rank];
+            if peer.cut || (peer.interest == 0 && !all && rank != self.links.rank) {
+                return;
+            }
+            let header = match self.links.to(rank).peek(rank) {
+                Ok(Some(header)) => header,
+                Ok(None) => return,
+                Err(error) => return self.break_link(rank, error),
+            };
+            if !self.accept(rank, &header) || header.len as usize >= LARGE_FRAME {
+                return;
+            }
+        }
+    }
+
+    /// Deals with the frame at the head of a link. Returns whether it is gone from there.
+    #[inline]
+    fn accept(&mut self, rank: Rank, header: &Header) -> bool {
+        if !matches!(header.kind, Kind::EAGER | Kind::ASK | Kind::GRANTED) {
+            return self.accept_signal(rank, header);
+        }
+        if header.context & LETTER != 0 {
+            self.open_letter(rank, header);
+        }
+        let key = Key::of(rank, header);
+        let near = self.peers[rank].posted.iter().position(|message| message.key == key);
+        let mut message = match near {
+            Some(index) => self.peers[rank].posted[index],
+            None => match self.posted.get(&key) {
+                Some(message) => *message,
+                // What has just ended may post the receive, and spare the frame a copy.
+                None => return self.reports.is_empty() && self.keep(rank, header),
+            },
+        };
+        match self.take(&mut message, header, None) {
+            Taken::NotYet => return false,
+            Taken::Part => match near {
+                Some(index) => self.peers[rank].posted[index] = message,
+                None => drop(self.posted.insert(key, message)),
+            },
+            Taken::Over(report) => {
+                let peer = &mut self.peers[rank];
+                peer.interest -= 1;
+                match near {
+                    Some(index) => drop(peer.posted.swap_remove(index)),
+                    None => drop(self.posted.remove(&key)),
+                }
+                self.reports.extend(report);
+            }
+        }
+        self.moved = true;
+        true
+    }
+
+    fn accept_signal(&mut self, rank: Rank, header: &Header) -> bool {
+        if !self.read(rank, &mut |_| ()) {
+            return false;
+        }
+        match header.kind {
+            Kind::GRANT | Kind::GRANT_BULK => self.granted(rank, header),
+            Kind::CREDIT => {
+                let credit = &mut self.peers[rank].credit;
+                *credit = credit.saturating_add(header.signature.count as usize).min(self.budget);
+            }
+            kind => self.break_link(rank, format!("it sent a frame of {kind:?}")),
+        }
+        self.moved = true;
+        true
+    }
+
+    /// Gives one frame to its message. The payload is `early`, or else at the head of the link.
+    #[inline]
+    fn take(&mut self, message: &mut Incoming, header: &Header, early: Option<&[u8]>) -> Taken {
+        let (rank, len) = (message.key.peer, header.len as usize);
+        if header.signature != message.signature || len > message.bytes.len() {
+            // A frame on the link stays there, and is dropped once the context is refused.
+            return Taken::Over(Some(Report::Failed(message.token, self.misfit(message, header))));
+        }
+        if header.kind == Kind::ASK {
+            return match early.is_some() || self.read(rank, &mut |_| ()) {
+                true => self.grant(message, header),
+                false => Taken::NotYet,
+            };
+        }
+
+        self.will_write(len);
+        let mut outcome = Ok(Report::Done(message.token));
+        if let Some(payload) = early {
+            outcome = message.absorb(payload).and(outcome);
+        } else if let Some(relayed) = self.relay(message, header) {
+            outcome = relayed.map(|()| Report::Relayed(message.token));
+        } else if message.fold.is_some() {
+            let mut absorbed = Ok(());
+            if !self.read(rank, &mut |payload| absorbed = message.absorb(payload)) {
+                return Taken::NotYet;
+            }
+            outcome = absorbed.and(outcome);
+        } else {
+            // SAFETY: the first `len` of `message.bytes`, which nobody else uses.
+            let into =
+                unsafe { &mut *ptr::slice_from_raw_parts_mut(message.bytes.cast::<u8>(), len) };
+            let received = self.links.to(rank).receive_into(rank, into);
+            if !self.arrived(rank, received) {
+                return Taken::NotYet;
+            }
+        }
+        self.repay(rank, header);
+        match outcome {
+            Ok(_) if len < message.bytes.len() => {
+                message.skip(len);
+                Taken::Part
+            }
+            outcome => Taken::Over(Some(
+                outcome.unwrap_or_else(|error| Report::Failed(message.token, error)),
+            )),
+        }
+    }
+
+    /// Reduces a whole message within the transport's memory and passes that on, if it can.
+    #[inline]
+    fn relay(&mut self, message: &Incoming, header: &Header) -> Option<Result<()>> {
+        let (onward, from, len) = (message.onward?, message.key.peer, header.len as usize);
+        let peer = &mut self.peers[onward.peer];
+        let clear = peer.queue.is_empty() && !peer.cut && peer.credit >= len + FRAME_COST;
+        let fits = len == message.bytes.len() && len <= peer.max_payload && len < peer.bulk_from;
+        if !clear || !fits || from == self.links.rank || onward.peer == self.links.rank {
+            return None;
+        }
+        let mut amend = |slot: &mut [u8]| {
+            let (slot, len) = (slot.as_mut_ptr(), len.min(slot.len()));
+            // SAFETY: the slot, the operand and the destination have `len` bytes, and the slot is
+            // apart from the other two.
+            unsafe {
+                message.fold.inspect(|fold| fold.apply(slot, slot, len));
+                if onward.keep {
+                    slot.copy_to_nonoverlapping(message.bytes.cast(), len);
+                }
+            }
+        };
+        let header = Header { tag: onward.tag, kind: Kind::EAGER, ..*header };
+        match guarded(|| self.links.transport.relay(from, onward.peer, &header, &mut amend)) {
+            Ok(false) => None,
+            Ok(true) => {
+                peer.credit -= len + FRAME_COST;
+                peer.bytes_out += len as u64;
+                self.unflushed = true;
+                self.copied = onward.keep.then_some(message.bytes);
+                Some(Ok(()))
+            }
+            Err(error) => Some(Err(error)),
+        }
+    }
+
+    fn grant(&mut self, message: &Incoming, ask: &Header) -> Taken {
+        let rank = message.key.peer;
+        if message.bytes.len() >= self.peers[rank].bulk_from {
+            self.receive_bulk(message, ask);
+            return Taken::Over(None);
+        }
+        self.signal(rank, Header { kind: Kind::GRANT, ..*ask });
+        Taken::Part
+    }
+
+    /// Gives a new receive the frames that came early. Returns whether they were all it needs.
+    fn catch_up(&mut self, message: &mut Incoming) -> bool {
+        let Some(mut frames) = self.early.remove(&message.key) else { return false };
+        while let Some(frame) = frames.pop_front() {
+            if let Taken::Over(report) = self.take(message, &frame.header, Some(&frame.payload)) {
+                self.reports.extend(report);
+                // A lane's key may be used again, and its messages then have the same names.
+                if !frames.is_empty() {
+                    self.early.insert(message.key, frames);
+                }
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Takes a frame that has no receive yet off its link.
+    fn keep(&mut self, rank: Rank, header: &Header) -> bool {
+        let wanted = !self.refused.contains(&(header.context & !LETTER));
+        let mut payload = Box::default();
+        if !self.read(rank, &mut |bytes| payload = Box::from(if wanted { bytes } else { &[] })) {
+            return false;
+        }
+        match wanted {
+            true => self
+                .early
+                .entry(Key::of(rank, header))
+                .or_default()
+                .push_back(Early { header: *header, payload }),
+            false => self.repay(rank, header),
+        }
+        self.moved = true;
+        true
+    }
+
+    /// Gives the budget of a frame back to its sender, in large amounts so that it is seldom.
+    #[inline]
+    pub(super) fn repay(&mut self, rank: Rank, header: &Header) {
+        let peer = &mut self.peers[rank];
+        if header.kind == Kind::EAGER {
+            peer.owed += header.len as usize + FRAME_COST;
+        }
+        if peer.owed >= self.budget / 2 {
+            let signature =
+                Signature { count: std::mem::take(&mut peer.owed) as u64, ..Signature::default() };
+            self.signal(rank, Header { kind: Kind::CREDIT, signature, ..Header::default() });
+        }
+    }
+
+    #[inline]
+    fn read(&mut self, rank: Rank, read: &mut dyn FnMut(&[u8])) -> bool {
+        let received = self.links.to(rank).receive(rank, read);
+        self.arrived(rank, received)
+    }
+
+    #[inline]
+    fn arrived(&mut self, rank: Rank, received: std::io::Result<bool>) -> bool {
+        received.unwrap_or_else(|error| {
+            self.break_link(rank, error);
+            false
+        })
+    }
+
+    #[cold]
+    fn misfit(&self, message: &Incoming, header: &Header) -> Error {
+        let rank = message.key.peer;
+        if header.signature == message.signature {
+            return Error::Transport(format!(
+                "rank {rank} sent more than its {} holds",
+                header.signature
+            ));
+        }
+        Error::from(Mismatch::new(
+            header.call,
+            (self.links.rank, message.signature),
+            (rank, header.signature),
+        ))
+    }
+}

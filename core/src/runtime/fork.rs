@@ -1,0 +1,27 @@
+//! Tells the child of a `fork` from its parent, without a system call on every call.
+
+use std::sync::Once;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// How many forks lie between the first process and this one.
+pub(super) struct Generation(u32);
+
+impl Generation {
+    pub fn current() -> Generation {
+        extern "C" fn forked() {
+            FORKS.fetch_add(1, Relaxed);
+        }
+        static COUNTING: Once = Once::new();
+        // SAFETY: the handler only touches an atomic, which is allowed right after a fork.
+        COUNTING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forked)) });
+        Generation(FORKS.load(Relaxed))
+    }
+
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.0 == FORKS.load(Relaxed)
+    }
+}
