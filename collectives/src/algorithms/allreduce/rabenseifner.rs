@@ -1,0 +1,37 @@
+//! Ranks halve the vector while they double the distance, then retrace their steps to gather it.
+//! It keeps rank order, and gives the bits of `recursive_doubling` with radix 2.
+//!
+//! Cost: 2⌊log₂ p⌋α + 2nβ, and 2(α + nβ) more if p is no power of two.
+//! Rabenseifner, "Optimization of collective reduction operations", 2004.
+
+use crate::algorithms::prelude::*;
+
+pub const ALGORITHM: Algorithm = Algorithm::new("rabenseifner", run);
+
+fn run(team: &mut Team, _: &Recipe, &Task { input, output, .. }: &Task) {
+    let nucleus = Nucleus::new(team, 2);
+    let Some(position) = nucleus.position else {
+        return nucleus.wait_outside(team, input, output);
+    };
+    let (mut sum, mut share) = (input, output);
+    if let Some(partner) = nucleus.partner {
+        team.fold(partner, input, output);
+        sum = output;
+    }
+    let mut trades = Vec::new();
+    for bit in nucleus.bits() {
+        let (peer, side) = (nucleus.rank(position ^ bit), usize::from(position & bit != 0));
+        let (sums, shares) = (team.split(sum, 2), team.split(share, 2));
+        team.send(peer, sums[1 - side]);
+        team.fold(peer, sums[side], shares[side]);
+        (sum, share) = (shares[side], shares[side]);
+        trades.push((peer, share, shares[1 - side]));
+    }
+    for (peer, kept, given) in trades.into_iter().rev() {
+        team.send(peer, kept);
+        team.receive(peer, given);
+    }
+    if let Some(partner) = nucleus.partner {
+        team.send(partner, output);
+    }
+}

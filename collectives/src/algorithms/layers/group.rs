@@ -1,0 +1,169 @@
+//! A group's hierarchy: hosts, and within a host the CPUs that ranks share.
+
+use std::ops::Range;
+
+use rcoll_core::Rank;
+use rcoll_core::place::Place;
+use rcoll_core::schedule::Region;
+use rcoll_core::transport::LinkKind;
+
+use super::blocks::join;
+use crate::problem::{Neighbors, Shape};
+
+/// A group or a sub-group, with the facts that tables ask about.
+#[derive(Debug)]
+pub(crate) struct Group {
+    pub rank: Rank,
+    pub hosts: usize,
+    /// On the fullest host.
+    pub ranks_per_host: usize,
+    /// The slowest link between two members.
+    pub link: LinkKind,
+    /// Whether any member's host has more ranks than cores.
+    pub crowded: bool,
+    pub offloaded_barrier: bool,
+    pub neighbors: Neighbors,
+    /// The next level down, if there is one.
+    pub parts: Option<Parts>,
+    places: Vec<Place>,
+    local_link: LinkKind,
+}
+
+impl Group {
+    pub fn new(shape: &Shape) -> Group {
+        Group {
+            offloaded_barrier: shape.offloaded_barrier,
+            neighbors: shape.neighbors.clone().unwrap_or_default(),
+            ..Group::placed(shape.rank, shape.places.clone(), shape.local_link)
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The group of `members`, if this rank is one of them.
+    pub fn subgroup(&self, members: &[Rank]) -> Option<Group> {
+        let rank = members.iter().position(|&member| member == self.rank)?;
+        let places = members.iter().map(|&member| self.places[member]).collect();
+        Some(Group::placed(rank, places, self.local_link))
+    }
+
+    fn placed(rank: Rank, places: Vec<Place>, local_link: LinkKind) -> Group {
+        let by_host = Parts::new(rank, places.len(), |rank| places[rank].host);
+        let (hosts, ranks_per_host) = (by_host.count(), by_host.largest());
+        let parts = if hosts == 1 && places.iter().all(|place| place.cpu.is_some()) {
+            Parts::new(rank, places.len(), |rank| places[rank].cpu)
+        } else {
+            by_host
+        };
+        Group {
+            rank,
+            hosts,
+            ranks_per_host,
+            link: if hosts == 1 { local_link } else { LinkKind::Network },
+            crowded: places.iter().any(|place| place.crowded),
+            offloaded_barrier: false,
+            neighbors: Neighbors::default(),
+            parts: (1 < parts.count() && parts.count() < places.len()).then_some(parts),
+            places,
+            local_link,
+        }
+    }
+}
+
+/// A division of a group into parts, numbered in the order of their lowest ranks.
+#[derive(Debug)]
+pub(crate) struct Parts {
+    /// This rank's part.
+    pub mine: usize,
+    /// Whether each part is a run of ranks.
+    pub consecutive: bool,
+    /// All ranks in *part order*: part by part, and rising within each.
+    ranks: Vec<Rank>,
+    /// Where each part starts in `ranks`, and where the last one ends.
+    starts: Vec<usize>,
+}
+
+/// Who speaks for each part.
+pub(crate) struct Leaders {
+    /// One rank for each part.
+    pub ranks: Vec<Rank>,
+    /// The position of this rank's leader within its part.
+    pub local: usize,
+    /// The part of the root, which leads it.
+    pub root: usize,
+}
+
+impl Parts {
+    fn new<K: Ord>(rank: Rank, size: usize, key: impl Fn(Rank) -> K) -> Parts {
+        let mut by_key = Vec::from_iter(0..size);
+        by_key.sort_by_key(|&rank| key(rank));
+        let mut parts = Vec::from_iter(by_key.chunk_by(|&a, &b| key(a) == key(b)));
+        parts.sort_unstable_by_key(|part| part[0]);
+        let mut starts = vec![0];
+        parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.len()));
+        let ranks = parts.concat();
+        let mine = parts.iter().take_while(|part| key(part[0]) != key(rank)).count();
+        Parts { mine, consecutive: ranks.is_sorted(), ranks, starts }
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn smallest(&self) -> usize {
+        self.spans().map(|span| span.len()).min().unwrap_or(0)
+    }
+
+    pub fn largest(&self) -> usize {
+        self.spans().map(|span| span.len()).max().unwrap_or(0)
+    }
+
+    /// Where each part lies in part order.
+    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> {
+        self.starts.windows(2).map(|ends| ends[0]..ends[1])
+    }
+
+    /// Where this rank's part lies in part order.
+    pub fn span(&self) -> Range<usize> {
+        self.starts[self.mine]..self.starts[self.mine + 1]
+    }
+
+    /// The ranks of this rank's part.
+    pub fn local(&self) -> &[Rank] {
+        &self.ranks[self.span()]
+    }
+
+    /// The position of `rank` within this rank's part.
+    pub fn position(&self, rank: Rank) -> usize {
+        self.local().partition_point(|&member| member < rank)
+    }
+
+    /// The rank at `position` in each part.
+    pub fn lane(&self, position: usize) -> Vec<Rank> {
+        self.spans().map(|span| self.ranks[span][position]).collect()
+    }
+
+    /// The last rank of each part, where a chain in rank order ends. A root leads its own part.
+    pub fn leaders(&self, root: Option<Rank>) -> Leaders {
+        let mut ranks = Vec::from_iter(self.spans().map(|span| self.ranks[span.end - 1]));
+        let mut roots_part = 0;
+        if let Some(root) = root {
+            roots_part =
+                self.spans().take_while(|s| !self.ranks[s.clone()].contains(&root)).count();
+            ranks[roots_part] = root;
+        }
+        Leaders { local: self.position(ranks[self.mine]), root: roots_part, ranks }
+    }
+
+    /// One block for each rank, put in part order.
+    pub fn in_order(&self, blocks: &[Region]) -> Vec<Region> {
+        self.ranks.iter().map(|&rank| blocks[rank]).collect()
+    }
+
+    /// One block for each part, from blocks that lie end to end in part order.
+    pub fn merge(&self, blocks: &[Region]) -> Vec<Region> {
+        self.spans().map(|span| join(&blocks[span])).collect()
+    }
+}

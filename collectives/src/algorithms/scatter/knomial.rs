@@ -1,0 +1,28 @@
+//! Blocks go down a k-nomial tree, those of a subtree in one message.
+//!
+//! Only where all ranks know all counts. Cost: ⌈log_k p⌉α + (p − 1)nβ.
+
+use crate::algorithms::prelude::*;
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    needs: &[Need::KnownCounts],
+    scratch: Scratch::PerRank(1),
+    knob: Knob::radix(4),
+    ..Algorithm::new("knomial", run)
+};
+
+fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
+    let Tree { parent, children, span } = Tree::new(team, task.root, recipe.knob());
+    let blocks = match parent {
+        None => task.sends.to_vec(),
+        Some(_) if children.is_empty() => vec![task.output],
+        Some(_) => team.scratch_like(&task.sends[span.clone()]),
+    };
+    if let Some(parent) = parent {
+        team.receive(parent, join(&blocks));
+    }
+    for (child, ranks) in children.into_iter().rev() {
+        team.send_blocks(child, &blocks[ranks.start - span.start..ranks.end - span.start]);
+    }
+    team.deliver(blocks[team.rank() - span.start], task.output);
+}
