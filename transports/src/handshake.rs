@@ -142,17 +142,22 @@ impl Hello {
 /// Runs the caller's side on a blocking stream.
 pub fn call(stream: &mut (impl Read + Write), claim: Claim, secret: &Secret) -> io::Result<()> {
     let hello = Hello::new(claim)?;
-    stream.write_all(bytemuck::bytes_of(&hello))?;
+    write(stream, &hello)?;
     let proof = hello.prove(&read(stream)?, secret)?;
-    stream.write_all(&proof)
+    write(stream, &proof)
 }
 
 /// Runs the answerer's side on a blocking stream.
 pub fn answer(stream: &mut (impl Read + Write), secret: &Secret) -> io::Result<Claim> {
     let hello: Hello = read(stream)?;
     let challenge = hello.challenge(secret)?;
-    stream.write_all(bytemuck::bytes_of(&challenge))?;
+    write(stream, &challenge)?;
     hello.accept(&challenge, &read(stream)?, secret)
+}
+
+pub(crate) fn write(stream: &mut impl Write, message: &impl Pod) -> io::Result<()> {
+    stream.write_all(bytemuck::bytes_of(message))?;
+    stream.flush()
 }
 
 fn read<T: Pod>(stream: &mut impl Read) -> io::Result<T> {

@@ -5,3 +5,5 @@ pub mod futex;
 pub mod host;
 pub mod memory;
 pub mod socket;
+pub mod fork;
+pub mod thread;
