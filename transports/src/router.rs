@@ -43,8 +43,11 @@ impl Backend for Routed {
         let (near, far): (Vec<_>, Vec<_>) =
             roster.addresses.iter().enumerate().map(split).collect::<Result<_>>()?;
         let host = roster.places[roster.rank].host;
-        let sides: Vec<usize> =
-            roster.places.iter().map(|place| if place.host == host { LOCAL } else { REMOTE }).collect();
+        let sides: Vec<usize> = roster
+            .places
+            .iter()
+            .map(|place| if place.host == host { LOCAL } else { REMOTE })
+            .collect();
 
         let [local, remote] = self.0;
         let local = local.connect(&Roster { addresses: &near, ..*roster })?;

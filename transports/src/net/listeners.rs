@@ -26,7 +26,9 @@ impl Listeners {
     pub fn open(settings: &Settings, reach: Reach) -> Result<Listeners> {
         let chosen = match (settings.bind, &settings.iface) {
             (Some(ip), _) => Some(vec![ip]),
-            (None, Some(iface)) => Some(addresses_of(iface)?),
+            (None, Some(iface)) => {
+                Some(interfaces_of(iface)?.into_iter().map(|(_, ip)| ip).collect())
+            }
             (None, None) => None,
         };
         let automatic = chosen.is_none();
@@ -41,7 +43,8 @@ impl Listeners {
         for &(ip, _) in &sockets {
             if ip.is_unspecified() {
                 // A socket on `::` takes IPv4 as well, and one on `0.0.0.0` nothing else.
-                let reachable = outer_addresses()?.into_iter().filter(|o| ip.is_ipv6() || o.is_ipv4());
+                let reachable =
+                    outer_addresses()?.into_iter().filter(|o| ip.is_ipv6() || o.is_ipv4());
                 address.outer.extend(reachable.map(|outer| (outer.to_string(), port)));
                 address.loopback = Some(SocketAddr::new(loopback_like(ip), port));
             } else if automatic && ip.is_loopback() {
@@ -89,7 +92,7 @@ fn addresses_for(reach: Reach) -> Result<Vec<IpAddr>> {
 }
 
 /// The local address from which `target` is reached. Connecting a UDP socket sends nothing.
-fn route_to(target: SocketAddr) -> io::Result<IpAddr> {
+pub fn route_to(target: SocketAddr) -> io::Result<IpAddr> {
     let any: IpAddr = match target {
         SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
         SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
@@ -99,10 +102,11 @@ fn route_to(target: SocketAddr) -> io::Result<IpAddr> {
     Ok(socket.local_addr()?.ip().to_canonical())
 }
 
-fn addresses_of(iface: &Iface) -> Result<Vec<IpAddr>> {
+/// The names and addresses of the interfaces that `iface` chooses. There is at least one.
+pub fn interfaces_of(iface: &Iface) -> Result<Vec<(String, IpAddr)>> {
     let all = interfaces()?;
     let matching = all.iter().filter(|(name, ip)| iface.matches(name, *ip));
-    let ips: Vec<IpAddr> = matching.map(|&(_, ip)| ip).take(MOST_ADDRESSES).collect();
+    let ips: Vec<_> = matching.take(MOST_ADDRESSES).cloned().collect();
     if ips.is_empty() {
         let all: Vec<String> = all.iter().map(|(name, ip)| format!("{name} ({ip})")).collect();
         let expected = format!("it matches none of this host's addresses: {}", all.join(", "));

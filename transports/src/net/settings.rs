@@ -73,7 +73,9 @@ impl FromStr for Iface {
                 Err(_) => is_word(text).then(|| Iface::Name(text.into())),
             },
         };
-        iface.ok_or_else(|| "use one interface, such as eth0, or a subnet, such as 10.0.0.0/8".into())
+        iface.ok_or_else(|| {
+            "use one interface, such as eth0, or a subnet, such as 10.0.0.0/8".into()
+        })
     }
 }
 

@@ -89,7 +89,11 @@ impl fmt::Debug for Tls {
 fn certificates(pem: &[u8], part: &'static str) -> Result<Vec<CertificateDer<'static>>> {
     let all: Vec<_> =
         CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().map_err(unusable(part))?;
-    if all.is_empty() { Err(unusable(part)("it holds no certificate in PEM form")) } else { Ok(all) }
+    if all.is_empty() {
+        Err(unusable(part)("it holds no certificate in PEM form"))
+    } else {
+        Ok(all)
+    }
 }
 
 fn unusable<E: Display>(part: &'static str) -> impl Fn(E) -> Error {
@@ -169,8 +173,14 @@ impl ServerCertVerifier for AnyName {
     ) -> Result<ServerCertVerified, rustls::Error> {
         let certificate = ParsedCertificate::try_from(certificate)?;
         let (roots, algorithms) = (&self.roots, self.algorithms.all);
-        verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, algorithms)
-            .map(|()| ServerCertVerified::assertion())
+        verify_server_cert_signed_by_trust_anchor(
+            &certificate,
+            roots,
+            intermediates,
+            now,
+            algorithms,
+        )
+        .map(|()| ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

@@ -73,7 +73,12 @@ impl Dial {
     }
 
     /// Notes that the attempt at `address` failed, and says whether that ends the dial.
-    pub fn failed(&mut self, address: SocketAddr, error: io::Error, now: Duration) -> Option<Failure> {
+    pub fn failed(
+        &mut self,
+        address: SocketAddr,
+        error: io::Error,
+        now: Duration,
+    ) -> Option<Failure> {
         let setback = match error.kind() {
             _ if socket::is_unroutable(&error) => Setback::Unroutable,
             // A wrong answer comes from whoever got the port after the peer.

@@ -89,9 +89,12 @@ impl Driver {
     fn timeout(&self) -> Duration {
         let state = &self.state;
         let next = self.switchboard.next_tick().unwrap_or(Duration::MAX);
-        let timeout = next.min(self.mesh.next_tick()).min(state.next_tick).saturating_sub(state.now);
+        let timeout =
+            next.min(self.mesh.next_tick()).min(state.next_tick).saturating_sub(state.now);
         let deadlines = self.starter.iter().map(|&(_, deadline)| deadline).chain(state.leave_by);
-        deadlines.map(|at| at.saturating_duration_since(Instant::now())).fold(timeout, Duration::min)
+        deadlines
+            .map(|at| at.saturating_duration_since(Instant::now()))
+            .fold(timeout, Duration::min)
     }
 
     fn is_done(&self) -> bool {
@@ -141,7 +144,8 @@ impl Driver {
     /// mesh sees nothing wrong, the dial fails in the end all the same.
     fn check_data_dials(&mut self) {
         let dials = self.switchboard.dials().iter().filter(|(line, _)| line.0 == Purpose::Data);
-        let ages: Vec<_> = dials.map(|(line, dial)| (line.1, self.state.now - dial.began)).collect();
+        let ages: Vec<_> =
+            dials.map(|(line, dial)| (line.1, self.state.now - dial.began)).collect();
         for (peer, age) in ages.into_iter().filter(|&(_, age)| age >= TICK) {
             self.mesh.watch(peer);
             if age / 2 > self.silence + TICK {
@@ -175,7 +179,9 @@ impl Driver {
     fn obey(&mut self, command: Command) {
         match command {
             Command::Listen(listener) => {
-                mem::take(&mut self.state.unheard).into_iter().for_each(|event| listener.hear(event));
+                mem::take(&mut self.state.unheard)
+                    .into_iter()
+                    .for_each(|event| listener.hear(event));
                 self.state.listener = Some(listener);
             }
             Command::Send(peer, message) => self.mesh.send(peer, message),
@@ -192,7 +198,9 @@ impl Driver {
         let Some((peer, link)) = self.state.links.get_mut(&token) else { return };
         let peer = *peer;
         self.state.unflushed.insert(token);
-        let Err(error) = link.read(self.size, |note| self.mesh.received(peer, note)) else { return };
+        let Err(error) = link.read(self.size, |note| self.mesh.received(peer, note)) else {
+            return;
+        };
         tracing::debug!(peer, %error, "a control link closed");
         self.state.links.remove(&token);
         self.state.tokens.remove(&peer);
@@ -279,7 +287,9 @@ impl Driver {
                 // Notes may have come with the verdict, and no further event announces them.
                 self.read(token);
             }
-            Outcome::Connected((Purpose::Data, peer), _, stream) => self.handover.give(peer, Ok(stream)),
+            Outcome::Connected((Purpose::Data, peer), _, stream) => {
+                self.handover.give(peer, Ok(stream))
+            }
             Outcome::Connected((Purpose::Status, _), token, stream) => {
                 let mut link = Link::new(stream);
                 let status = self.state.listener.as_ref().map(|listener| listener.status());

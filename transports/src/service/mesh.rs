@@ -122,7 +122,8 @@ impl Mesh {
         };
         mesh.next_beat = mesh.beat();
         for peer in overlay::neighbors(rank, places) {
-            mesh.contacts.insert(peer, Contact { awaited: true, follows: true, ..Contact::default() });
+            mesh.contacts
+                .insert(peer, Contact { awaited: true, follows: true, ..Contact::default() });
             // One dial a pair is enough. The other end joins in at its first beat.
             if peer > rank {
                 mesh.watch(peer);
@@ -290,7 +291,10 @@ impl Mesh {
                 let latest = self.latest.entry(from).or_default();
                 if number > *latest {
                     *latest = number;
-                    self.spread(News::Message { from, number, message: message.clone() }, Some(peer));
+                    self.spread(
+                        News::Message { from, number, message: message.clone() },
+                        Some(peer),
+                    );
                     self.report(Event::Message { from, message });
                 }
             }

@@ -98,7 +98,9 @@ impl Door {
             listeners.keep_to_loopback();
         }
         let switchboard = (poll.registry().try_clone())
-            .and_then(|events| Switchboard::new(rank, secret.clone(), tls, events, listeners, directory))
+            .and_then(|events| {
+                Switchboard::new(rank, secret.clone(), tls, events, listeners, directory)
+            })
             .map_err(cannot_start)?;
         let (starter, started) = mpsc::channel();
         let driver = Driver {
@@ -117,7 +119,9 @@ impl Door {
         });
         let thread = Mutex::new(Some(thread.map_err(cannot_start)?));
         let service = Arc::new(Service { mailbox, thread });
-        started.recv().map_err(|_| Error::Join("the service thread ended at its start".into()))??;
+        started
+            .recv()
+            .map_err(|_| Error::Join("the service thread ended at its start".into()))??;
         Ok(service)
     }
 }

@@ -87,7 +87,11 @@ impl Switchboard {
         directory: Directory,
     ) -> io::Result<Switchboard> {
         for listener in listeners.sockets() {
-            registry.register(&mut SourceFd(&listener.as_raw_fd()), LISTENERS, Interest::READABLE)?;
+            registry.register(
+                &mut SourceFd(&listener.as_raw_fd()),
+                LISTENERS,
+                Interest::READABLE,
+            )?;
         }
         Ok(Switchboard {
             rank,
@@ -164,7 +168,8 @@ impl Switchboard {
     pub fn tick(&mut self, now: Duration) {
         self.now = now;
         let patience = if self.crowded { CROWDED_PATIENCE } else { STRANGER_PATIENCE };
-        while let Some(oldest) = self.strangers.first_entry().filter(|s| now - s.get().0 > patience) {
+        while let Some(oldest) = self.strangers.first_entry().filter(|s| now - s.get().0 > patience)
+        {
             oldest.remove();
         }
         if self.crowded {
@@ -311,7 +316,8 @@ impl Switchboard {
         };
         // When both ends have sent their proofs, the lower rank's call wins.
         let committed = |attempt: &Attempt| attempt.line == line && attempt.greeting.is_committed();
-        if self.connected.contains(&line) || self.rank < peer && self.attempts.values().any(committed)
+        if self.connected.contains(&line)
+            || self.rank < peer && self.attempts.values().any(committed)
         {
             return Err(Verdict::Duplicate);
         }

@@ -37,7 +37,8 @@ impl Socket {
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::TIOCOUTQ, &mut unacknowledged) };
         // After a reset the count stays where it was, and the socket reports a hang-up.
         let mut hung_up = [PollFd::new(self.get(), PollFlags::empty())];
-        unacknowledged == 0 || rustix::event::poll(&mut hung_up, Some(&Timespec::default())) == Ok(1)
+        unacknowledged == 0
+            || rustix::event::poll(&mut hung_up, Some(&Timespec::default())) == Ok(1)
     }
 
     /// Drops what has arrived unread, which would turn an orderly close into a reset.
@@ -142,7 +143,8 @@ impl Signal {
 
     /// Waits until the signal is raised, `other` is readable, or `timeout` has passed.
     pub fn wait_with(&self, other: BorrowedFd<'_>, timeout: Duration) {
-        let mut both = [self.0.as_fd(), other].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let mut both =
+            [self.0.as_fd(), other].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
         let _ = rustix::event::poll(&mut both, Timespec::try_from(timeout).ok().as_ref());
         if !both[0].revents().is_empty() {
             let _ = rustix::io::read(&self.0, &mut [0; 8]);
@@ -168,7 +170,9 @@ pub fn interfaces() -> io::Result<Vec<(String, IpAddr)>> {
                     libc::AF_INET => {
                         (*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr.to_ne_bytes().into()
                     }
-                    libc::AF_INET6 => (*address.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr.into(),
+                    libc::AF_INET6 => {
+                        (*address.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr.into()
+                    }
                     _ => return None,
                 };
                 Some((CStr::from_ptr(entry.ifa_name).to_string_lossy().into_owned(), ip))

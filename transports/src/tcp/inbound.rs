@@ -122,7 +122,8 @@ impl Inbound {
                 self.buffer.consume(0, pool);
                 return Ok(false);
             }
-            let count = self.source.read(stream, self.buffer.room(most - self.buffer.len(), pool))?;
+            let count =
+                self.source.read(stream, self.buffer.room(most - self.buffer.len(), pool))?;
             self.buffer.commit(count);
         }
         Ok(true)

@@ -95,7 +95,8 @@ impl Peer {
 impl Tcp {
     fn new(backend: TcpBackend, size: usize) -> io::Result<Tcp> {
         let poll = Poll::new()?;
-        let bell = Arc::new(TcpBell { sockets: poll.registry().try_clone()?, rung: Signal::new()? });
+        let bell =
+            Arc::new(TcpBell { sockets: poll.registry().try_clone()?, rung: Signal::new()? });
         backend.handover.announce_with(bell.clone());
         Ok(Tcp {
             peers: (0..size).map(|_| Peer::Unconnected).collect(),
@@ -127,7 +128,11 @@ impl Tcp {
 
     fn register(&self, peer: Rank, stream: Stream) -> io::Result<Box<Connection>> {
         let source = &mut SourceFd(&stream.socket().as_raw_fd());
-        self.poll.registry().register(source, Token(peer), Interest::READABLE | Interest::WRITABLE)?;
+        self.poll.registry().register(
+            source,
+            Token(peer),
+            Interest::READABLE | Interest::WRITABLE,
+        )?;
         Ok(Box::new(Connection::new(stream)))
     }
 

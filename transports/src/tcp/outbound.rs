@@ -62,7 +62,8 @@ impl Outbound {
     pub fn flush(&mut self, stream: &mut impl Write, pool: &mut Pool) -> bool {
         let mut result = Ok(());
         while result.is_ok() && self.backlog.len() > 0 {
-            result = stream.write(self.backlog.bytes()).map(|count| self.backlog.consume(count, pool));
+            result =
+                stream.write(self.backlog.bytes()).map(|count| self.backlog.consume(count, pool));
         }
         self.note(result.and_then(|()| stream.flush()));
         if self.broken.is_some() {
