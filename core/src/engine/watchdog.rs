@@ -142,6 +142,7 @@ impl Engine {
             self.lose(rank, Loss::Unreachable(why));
         }
         self.failures.lost.values_mut().for_each(|(_, since)| *since = since.or(Some(now)));
+        self.wire.judge_bulk(now, VERDICT);
         self.settle();
     }
 

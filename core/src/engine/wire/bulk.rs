@@ -1,6 +1,7 @@
 //! Work that is offloaded to the fabric: transfers from buffer to buffer, and its barrier.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -18,6 +19,7 @@ pub(super) struct Bulk {
     posted: FxHashMap<u64, Posted>,
     tickets: u64,
     spare: Vec<Vec<u8>>,
+    failed: Vec<Failed>,
 }
 
 struct Posted {
@@ -29,6 +31,14 @@ struct Posted {
     staging: Option<Vec<u8>>,
 }
 
+struct Failed {
+    token: Token,
+    peer: Option<Rank>,
+    error: io::Error,
+    /// When the watchdog first saw it.
+    since: Option<Instant>,
+}
+
 impl Bulk {
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
@@ -36,7 +46,8 @@ impl Bulk {
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = (Token, Option<Rank>)> {
-        self.posted.values().map(|posted| (posted.token, posted.peer))
+        let failed = self.failed.iter().map(|failed| (failed.token, failed.peer));
+        self.posted.values().map(|posted| (posted.token, posted.peer)).chain(failed)
     }
 
     fn ticket(&mut self) -> u64 {
@@ -100,7 +111,7 @@ impl Wire {
             self.moved = true;
             self.copied = None;
             if let Err(error) = outcome {
-                self.bulk_failed(ticket, posted, error);
+                self.bulk_failed(&posted, error);
                 continue;
             }
             let token = posted.token;
@@ -116,6 +127,7 @@ impl Wire {
     }
 
     pub(super) fn cancel_bulk(&mut self, over: impl Fn(Token) -> bool) {
+        self.bulk.failed.retain(|failed| !over(failed.token));
         for (ticket, _staging) in self.bulk.posted.extract_if(|_, posted| over(posted.token)) {
             if let Some(offload) = self.links.transport.offload() {
                 offload.cancel(ticket);
@@ -136,23 +148,23 @@ impl Wire {
         match started {
             Ok(()) => self.bulk.posted.insert(ticket, posted).is_none(),
             Err(error) => {
-                self.bulk_failed(ticket, posted, error);
+                self.bulk_failed(&posted, error);
                 false
             }
         }
     }
 
-    /// A transfer mostly fails because its peer has died. The call then waits to learn that, so
-    /// that its error names the cause and not the symptom.
-    fn bulk_failed(&mut self, ticket: u64, posted: Posted, error: io::Error) {
-        match posted.peer {
-            Some(peer) => {
-                self.broken.push((peer, error.to_string()));
-                self.bulk.posted.insert(ticket, posted);
-            }
-            None => self
-                .reports
-                .push_back(Report::Failed(posted.token, Error::Transport(error.to_string()))),
+    #[cold]
+    fn bulk_failed(&mut self, &Posted { token, peer, .. }: &Posted, error: io::Error) {
+        self.bulk.failed.push(Failed { token, peer, error, since: None });
+    }
+
+    /// Work mostly fails because a rank has died, or the call has failed elsewhere. So it is
+    /// reported only after `patience`, and the call's error names the cause and not the symptom.
+    pub fn judge_bulk(&mut self, now: Instant, patience: Duration) {
+        let overdue = |failed: &mut Failed| now >= *failed.since.get_or_insert(now) + patience;
+        for Failed { token, error, .. } in self.bulk.failed.extract_if(.., overdue) {
+            self.reports.push_back(Report::Failed(token, Error::Transport(error.to_string())));
         }
     }
 }
