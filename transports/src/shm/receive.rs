@@ -1,0 +1,109 @@
+//! Reading frames where they lie.
+
+use std::io;
+use std::sync::atomic::AtomicU32;
+
+use rcoll_core::frame::Header;
+
+use super::protocol::{self, alarm, loan};
+use super::segment::INLINE;
+use super::send::{SOLE, spilled_len};
+use super::{MAX_PAYLOAD, Peer, Shm, class_of, corrupt};
+
+impl Peer {
+    #[inline]
+    pub(super) fn has_frame(&self) -> bool {
+        protocol::is_filled(&self.inbound.cell(self.read).stamp, self.read)
+    }
+
+    #[inline]
+    pub(super) fn header(&self) -> io::Result<Option<Header>> {
+        match self.head() {
+            Some((header, _)) if header.len as usize > MAX_PAYLOAD => Err(corrupt()),
+            head => Ok(head.map(|(header, _)| header)),
+        }
+    }
+
+    /// A copy of the oldest cell's header and body.
+    #[inline]
+    fn head(&self) -> Option<(Header, [u32; INLINE / 4])> {
+        let cell = self.inbound.cell(self.read);
+        // SAFETY: the writer leaves a filled cell alone until it is freed.
+        self.has_frame().then(|| unsafe { (*cell.header.get(), *cell.body.get()) })
+    }
+}
+
+impl Shm {
+    #[inline]
+    pub(super) fn read(&mut self, from: usize, read: impl FnOnce(&[u8])) -> io::Result<bool> {
+        let peer = &self.peers[from];
+        let Some((header, body)) = peer.head() else { return Ok(false) };
+        let len = header.len as usize;
+        if len <= INLINE {
+            read(&bytemuck::bytes_of(&body)[..len]);
+        } else if len <= self.segment.layout.spill_limit() {
+            let payload = peer.inbound.spill(body[0], len).ok_or_else(corrupt)?;
+            // SAFETY: the writer leaves these bytes alone until they are freed.
+            read(unsafe { &*payload });
+            protocol::free(&peer.inbound.freed().bytes, body[0].wrapping_add(spilled_len(len)));
+        } else {
+            let (class, chunk) = (class_of(len), body[0]);
+            let payload = self.segment.chunk(class, chunk, len).ok_or_else(corrupt)?;
+            // SAFETY: nobody writes a chunk while it is lent. If the writer has given this rank up
+            // for dead and revoked the loan, `repay` fails and the bytes are not accepted.
+            read(unsafe { &*payload });
+            if body[1] != SOLE || !self.swap(from, class, chunk)? {
+                self.repay(from, chunk)?;
+            }
+        }
+        self.release(from);
+        Ok(true)
+    }
+
+    /// Keeps the chunk of the oldest frame from one peer, lets `amend` change it, and lends it on.
+    pub(super) fn pass_on(&mut self, from: usize, to: usize, header: &Header, amend: &mut dyn FnMut(&mut [u8])) -> Option<()> {
+        let (received, [chunk, sole, ..]) = self.peers[from].head()?;
+        let (len, class) = (received.len as usize, class_of(received.len as usize));
+        if len <= INLINE.max(self.segment.layout.spill_limit()) || sole != SOLE || header.len != received.len {
+            return None;
+        }
+        let payload = self.segment.chunk(class, chunk, len)?;
+        self.seal();
+        if !self.reserve(to) || !self.swap(from, class, chunk).ok()? {
+            return None;
+        }
+        self.release(from);
+        // SAFETY: the chunk is this rank's now, and has no readers.
+        amend(unsafe { &mut *payload });
+        let holding = self.pools[class].take()?;
+        self.lend_first(to, header, class, holding);
+        Some(())
+    }
+
+    /// Makes `chunk` this rank's hot one and gives the lender another, if there is one to give.
+    fn swap(&mut self, from: usize, class: usize, chunk: u32) -> io::Result<bool> {
+        let Some(holding) = self.take_chunk(class) else { return Ok(false) };
+        let ours = self.pools[class].chunk(holding);
+        let repaid = self.repay(from, ours);
+        self.pools[class].keep(holding, if repaid.is_ok() { chunk } else { ours });
+        repaid.map(|()| true)
+    }
+
+    fn repay(&self, from: usize, chunk: u32) -> io::Result<()> {
+        let peer = &self.peers[from];
+        match loan::repay(&peer.inbound.cell(peer.read).loan, chunk) {
+            true => Ok(()),
+            false => Err(io::Error::other("it has given this rank up for dead")),
+        }
+    }
+
+    /// Frees the oldest cell from a peer.
+    #[inline]
+    fn release(&mut self, from: usize) {
+        let peer = &mut self.peers[from];
+        peer.read = peer.read.wrapping_add(1);
+        protocol::free(&peer.inbound.freed().cells, peer.read);
+        alarm::publish::<AtomicU32>();
+        self.notify(from, alarm::ROOM);
+    }
+}

@@ -1,0 +1,192 @@
+//! Writing frames, and getting lent chunks back.
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rcoll_core::frame::Header;
+
+use super::pool::Holding;
+use super::protocol::{self, loan};
+use super::segment::INLINE;
+use super::{Latest, Loan, Shm, class_of, corrupt};
+
+/// In the body of a cell whose payload is in a chunk: whether the reader is its only one.
+pub(super) const SOLE: u32 = 1;
+
+impl Shm {
+    #[inline]
+    pub(super) fn write(&mut self, to: usize, header: &Header, payload: &[u8]) -> io::Result<bool> {
+        self.seal();
+        if !self.reserve(to) {
+            return Ok(false);
+        }
+        let (len, mut body) = (payload.len(), [0; INLINE / 4]);
+        if len <= INLINE {
+            bytemuck::bytes_of_mut(&mut body)[..len].copy_from_slice(payload);
+        } else if len <= self.segment.layout.spill_limit() {
+            let Some(position) = self.spill(to, payload) else { return Ok(false) };
+            body[0] = position;
+        } else {
+            let class = class_of(len);
+            let Some(holding) = self.take_chunk(class) else { return Ok(false) };
+            let chunk = self.segment.chunk(class, self.pools[class].chunk(holding), len).ok_or_else(corrupt)?;
+            // SAFETY: the chunk has `len` bytes, and is this rank's with no readers.
+            unsafe { chunk.cast::<u8>().copy_from_nonoverlapping(payload.as_ptr(), len) };
+            self.lend_first(to, header, class, holding);
+            return Ok(true);
+        }
+        self.compose(to, header, body);
+        self.post(to);
+        Ok(true)
+    }
+
+    /// Lends the latest chunk to one more reader.
+    pub(super) fn share(&mut self, to: usize, header: &Header) -> bool {
+        let Some(Latest { class, holding, first }) = self.latest else { return false };
+        if let Some(first) = first {
+            // The holding stays taken until `seal`, even if all readers so far are done with it.
+            self.pools[class].lend(holding);
+            self.latest = Some(Latest { class, holding, first: None });
+            self.post(first);
+        }
+        if !self.reserve(to) {
+            return false;
+        }
+        self.lend(to, header, class, holding);
+        self.post(to);
+        true
+    }
+
+    /// Ends the time in which the latest chunk can get more readers.
+    #[inline]
+    pub(super) fn seal(&mut self) {
+        match self.latest.take() {
+            None => {}
+            Some(Latest { first: None, class, holding }) => self.pools[class].settle(holding, None),
+            Some(Latest { first: Some(first), .. }) => {
+                let peer = &self.peers[first];
+                // SAFETY: the cell is reserved, and not filled yet.
+                unsafe { (*peer.outbound.cell(peer.cells.position).body.get())[1] = SOLE };
+                self.post(first);
+            }
+        }
+    }
+
+    /// Whether the next cell to a peer is free.
+    #[inline]
+    pub(super) fn reserve(&mut self, to: usize) -> bool {
+        let (peer, cells) = (&mut self.peers[to], self.segment.layout.cells);
+        if !peer.cells.has_room(1, cells, &peer.outbound.freed().cells) {
+            return false;
+        }
+        // The cell may still hold the answer to a loan.
+        if peer.loans.front().is_some_and(|oldest| peer.cells.position.wrapping_sub(oldest.position) >= cells) {
+            self.collect_from(to);
+        }
+        true
+    }
+
+    /// Lends a chunk through the reserved cell, which `seal` or `share` then fills.
+    pub(super) fn lend_first(&mut self, to: usize, header: &Header, class: usize, holding: Holding) {
+        self.lend(to, header, class, holding);
+        self.latest = Some(Latest { class, holding, first: Some(to) });
+    }
+
+    /// A free holding, with the chunk that is likeliest to be in the cache.
+    pub(super) fn take_chunk(&mut self, class: usize) -> Option<Holding> {
+        // Once a pool has run out, it stays so until the next poll. Otherwise the sends of one
+        // payload to many would get out of step, and each need a chunk.
+        if !self.pools[class].has_hot() && !self.starved {
+            let mut borrowers = std::mem::take(&mut self.borrowers);
+            borrowers.retain(|&local| {
+                self.collect_from(local);
+                !self.peers[local].loans.is_empty()
+            });
+            self.borrowers = borrowers;
+        }
+        self.pools[class].take().or_else(|| {
+            self.starved = true;
+            None
+        })
+    }
+
+    /// Takes back the chunks of a peer that is gone.
+    pub(super) fn revoke(&mut self, local: usize) {
+        self.seal();
+        let peer = &mut self.peers[local];
+        peer.forgotten = true;
+        for Loan { position, class, holding } in peer.loans.drain(..) {
+            self.pools[class].settle(holding, loan::revoke(&peer.outbound.cell(position).loan));
+        }
+    }
+
+    fn collect_from(&mut self, local: usize) {
+        let peer = &mut self.peers[local];
+        while let Some(&Loan { position, class, holding }) = peer.loans.front()
+            && let Some(chunk) = loan::repaid(&peer.outbound.cell(position).loan)
+        {
+            self.pools[class].settle(holding, Some(chunk));
+            peer.loans.pop_front();
+        }
+    }
+
+    fn lend(&mut self, to: usize, header: &Header, class: usize, holding: Holding) {
+        self.pools[class].lend(holding);
+        self.compose(to, header, [self.pools[class].chunk(holding), 0, 0, 0]);
+        let peer = &mut self.peers[to];
+        let position = peer.cells.position;
+        loan::lend(&peer.outbound.cell(position).loan);
+        if peer.loans.is_empty() && !self.borrowers.contains(&to) {
+            self.borrowers.push(to);
+        }
+        peer.loans.push_back(Loan { position, class, holding });
+    }
+
+    /// Copies a payload into the pair's ring of bytes, and gives its position.
+    #[inline]
+    fn spill(&mut self, to: usize, payload: &[u8]) -> Option<u32> {
+        let (peer, capacity) = (&mut self.peers[to], self.segment.layout.bytes);
+        let mut start = peer.bytes.position;
+        if peer.outbound.spill(start, payload.len()).is_none() {
+            start = (start | (capacity - 1)).wrapping_add(1);
+        }
+        let end = start.wrapping_add(spilled_len(payload.len()));
+        if !peer.bytes.has_room(end.wrapping_sub(peer.bytes.position), capacity, &peer.outbound.freed().bytes) {
+            return None;
+        }
+        let into = peer.outbound.spill(start, payload.len())?;
+        // SAFETY: the reader has freed these bytes.
+        unsafe { into.cast::<u8>().copy_from_nonoverlapping(payload.as_ptr(), payload.len()) };
+        peer.bytes.position = end;
+        Some(start)
+    }
+
+    /// Writes the reserved cell.
+    #[inline]
+    fn compose(&mut self, to: usize, header: &Header, body: [u32; INLINE / 4]) {
+        let peer = &self.peers[to];
+        let cell = peer.outbound.cell(peer.cells.position);
+        // SAFETY: the reader has freed the cell, and reads only its stamp until it is filled.
+        unsafe { (*cell.header.get(), *cell.body.get()) = (*header, body) };
+    }
+
+    /// Hands the reserved cell to its reader.
+    #[inline]
+    fn post(&mut self, to: usize) {
+        let peer = &mut self.peers[to];
+        if !std::mem::replace(&mut peer.introduced, true) {
+            self.segment.senders(to)[self.local / 32].fetch_or(1 << (self.local % 32), Relaxed);
+        }
+        protocol::fill(&peer.outbound.cell(peer.cells.position).stamp, peer.cells.position);
+        peer.cells.position = peer.cells.position.wrapping_add(1);
+        if self.unflushed.last() != Some(&to) {
+            self.unflushed.push(to);
+        }
+    }
+}
+
+/// The room that a payload takes in a ring of bytes: whole cache lines.
+#[inline]
+pub(super) fn spilled_len(len: usize) -> u32 {
+    len.next_multiple_of(64) as u32
+}
