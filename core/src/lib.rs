@@ -10,6 +10,7 @@ pub mod engine;
 mod error;
 pub mod frame;
 pub mod kernel;
+pub mod log;
 pub mod op;
 pub mod place;
 pub mod runtime;

@@ -76,6 +76,25 @@ codes! {
 }
 
 impl Collective {
+    /// Whether it is a v form, whose blocks differ in length.
+    #[inline]
+    pub fn is_varied(self) -> bool {
+        self >= Collective::REDUCE_SCATTERV
+    }
+
+    /// Whether it runs along the edges of a topology.
+    #[inline]
+    pub fn is_neighborly(self) -> bool {
+        use Collective as C;
+        matches!(
+            self,
+            C::NEIGHBOR_ALLGATHER
+                | C::NEIGHBOR_ALLTOALL
+                | C::NEIGHBOR_ALLGATHERV
+                | C::NEIGHBOR_ALLTOALLV
+        )
+    }
+
     /// Whether only the two ends of a message know its length. Such a message carries its own
     /// count in place of the call's.
     #[inline]
@@ -87,13 +106,7 @@ impl Collective {
     #[inline]
     pub(crate) fn may_end_unheard(self) -> bool {
         use Collective as C;
-        let neighbors = [
-            C::NEIGHBOR_ALLGATHER,
-            C::NEIGHBOR_ALLTOALL,
-            C::NEIGHBOR_ALLGATHERV,
-            C::NEIGHBOR_ALLTOALLV,
-        ];
-        self.has_root() || matches!(self, C::SCAN | C::EXCLUSIVE_SCAN) || neighbors.contains(&self)
+        self.has_root() || matches!(self, C::SCAN | C::EXCLUSIVE_SCAN) || self.is_neighborly()
     }
 
     /// Whether one rank has a special part.

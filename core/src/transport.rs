@@ -26,6 +26,7 @@ pub const MIN_PAYLOAD: usize = 8192;
 /// `rcoll::transport::conformance` tests a backend against these duties.
 pub trait Transport: Send {
     /// What the link to `peer` is like. The answer never changes, and is the same at both ends.
+    /// Asked about this rank itself, it describes the links within a host, alike on all ranks.
     fn link(&self, peer: Rank) -> Link;
 
     /// Takes a copy of one frame for `peer`, or returns `false` if there is no room for it now.

@@ -206,7 +206,7 @@ impl Engine {
         self.failures.suspects.remove(&rank);
         // A rank that is found gone before its death is reported counts as having left until then.
         if !matches!(self.failures.lost.get(&rank), Some((Loss::Died, _))) {
-            tracing::debug!(rank, "rank {rank} {loss}");
+            crate::log::debug!(rank, "rank {rank} {loss}");
             self.failures.lost.insert(rank, (loss, None));
         }
         self.wire.lose(rank);
@@ -275,7 +275,7 @@ impl Engine {
         if let Some(context) =
             self.contexts.find(id).filter(|&context| self.contexts[context].failure.is_none())
         {
-            tracing::debug!(rank = self.rank, context = id, "failed: {error}");
+            crate::log::debug!(rank = self.rank, context = id, "failed: {error}");
             self.contexts[context].failure = Some(error.clone());
             self.failures.unreported.get_or_insert_with(|| (id, error.clone()));
         }

@@ -17,7 +17,7 @@ const PERIOD: Duration = Duration::from_millis(50);
 /// closing the group counts as dead, and the calls that it finished should still finish elsewhere.
 const GRACE: Duration = Duration::from_millis(40);
 /// How long the control plane gets to explain a broken link.
-const VERDICT: Duration = Duration::from_millis(500);
+const VERDICT: Duration = Duration::from_secs(1);
 /// When a waiting call first asks a peer whether it is there and in the same call, and then how often.
 const PROBES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(1));
 /// When a call without a deadline says in the log whom it waits for.
@@ -254,7 +254,10 @@ impl Engine {
             }
             let call = number.map(|number| format!(" (call {number})")).unwrap_or_default();
             let ranks = crate::error::Ranks(&waiting_for);
-            tracing::warn!(rank = self.rank, "{collective}{call} has waited {after:?} for {ranks}");
+            crate::log::warn!(
+                rank = self.rank,
+                "{collective}{call} has waited {after:?} for {ranks}"
+            );
         }
         if let Some(call) = number.filter(|_| {
             now >= roll_call_time(limit) && stall.absent.is_none() && !stall.logged && *notices > 0

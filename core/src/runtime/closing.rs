@@ -45,7 +45,9 @@ impl Runtime {
         }
         let late = access.engine().late_error();
         access.engine().shut_down(Error::Closed);
+        let observer = access.state().observation.as_ref().and_then(|seen| seen.observer.clone());
         drop(access);
+        observer.iter().for_each(|observer| observer.closed());
 
         self.shared.background.stop();
         if let Some(control) = &self.shared.control {
@@ -64,7 +66,9 @@ impl Drop for Runtime {
             // The sockets and the shared memory are the parent's, and the threads are not here.
             Err(Error::Forked) => std::mem::forget(self.shared.clone()),
             Err(error) => {
-                tracing::warn!("the group was dropped with an error that no call returned: {error}")
+                crate::log::warn!(
+                    "the group was dropped with an error that no call returned: {error}"
+                )
             }
             Ok(()) => {}
         }

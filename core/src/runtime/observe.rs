@@ -13,6 +13,9 @@ use crate::signature::{Collective, Signature};
 pub trait Observer: Send + Sync {
     /// One call has ended, well or not.
     fn call_ended(&self, call: &CallRecord);
+
+    /// The group has been closed, and no more calls will end.
+    fn closed(&self) {}
 }
 
 /// One call that has ended.
@@ -77,7 +80,7 @@ impl Counters {
 }
 
 pub(super) struct Observation {
-    observer: Option<Arc<dyn Observer>>,
+    pub observer: Option<Arc<dyn Observer>>,
     /// By call index.
     began: Vec<Instant>,
     calls: BTreeMap<Collective, Tally>,

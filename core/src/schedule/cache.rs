@@ -1,7 +1,6 @@
 //! Schedules that were built before, so that a repeated call builds nothing.
 
 use std::collections::hash_map::Entry;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -21,12 +20,12 @@ pub struct CacheKey {
     pub planner: u64,
     /// The call.
     pub signature: Signature,
-    /// Whether this rank's call is in place.
-    pub in_place: bool,
+    /// What else this rank's schedule depends on, such as whether the call is in place.
+    pub variant: u32,
 }
 
-/// The blocks that a v form sends, and those that it receives.
-pub type Blocks<'a> = [&'a [Range<usize>]; 2];
+/// The counts and displacements of a v form.
+pub type Blocks<'a> = Option<[&'a [usize]; 4]>;
 
 /// A bounded store of schedules.
 #[derive(Default)]
@@ -37,13 +36,19 @@ pub struct Cache {
 
 struct Cached {
     /// A key holds the latest blocks only, so counts that change on every call evict nothing else.
-    blocks: [Vec<Range<usize>>; 2],
+    blocks: Option<[Vec<usize>; 4]>,
     schedule: Arc<Schedule>,
 }
 
 impl Cached {
+    fn has(&self, blocks: [&[usize]; 4]) -> bool {
+        self.blocks.as_ref().is_some_and(|ours| *ours == blocks)
+    }
+
     fn weight(&self) -> usize {
-        ENTRY_COST + self.schedule.size() + (self.blocks[0].len() + self.blocks[1].len()) / 8
+        ENTRY_COST
+            + self.schedule.size()
+            + self.blocks.iter().flatten().map(Vec::len).sum::<usize>() / 16
     }
 }
 
@@ -61,13 +66,17 @@ impl Cache {
             *self = Cache::default();
         }
         match self.entries.entry(key) {
-            Entry::Occupied(entry) if entry.get().blocks == blocks => &entry.into_mut().schedule,
+            Entry::Occupied(entry) if blocks.is_none_or(|blocks| entry.get().has(blocks)) => {
+                &entry.into_mut().schedule
+            }
             entry => {
                 if let Entry::Occupied(stale) = &entry {
                     self.weight -= stale.get().weight();
                 }
-                let cached =
-                    Cached { blocks: blocks.map(<[_]>::to_vec), schedule: Arc::new(build()) };
+                let cached = Cached {
+                    blocks: blocks.map(|lists| lists.map(Vec::from)),
+                    schedule: Arc::new(build()),
+                };
                 self.weight += cached.weight();
                 &entry.insert_entry(cached).into_mut().schedule
             }
@@ -80,26 +89,22 @@ mod tests {
     use super::*;
 
     fn key(count: u64) -> CacheKey {
-        CacheKey {
-            planner: 0,
-            signature: Signature { count, ..Signature::default() },
-            in_place: false,
-        }
+        CacheKey { planner: 0, signature: Signature { count, ..Signature::default() }, variant: 0 }
     }
 
     #[test]
     fn a_repeated_call_builds_nothing_but_other_blocks_do() {
         let mut cache = Cache::default();
-        let first = cache.get(key(1), [&[0..1, 1..2], &[]], Schedule::default).clone();
-        assert!(Arc::ptr_eq(&first, cache.get(key(1), [&[0..1, 1..2], &[]], || unreachable!())));
-        assert!(!Arc::ptr_eq(&first, cache.get(key(1), [&[0..2, 2..2], &[]], Schedule::default)));
+        let first = cache.get(key(1), Some([&[1, 1]; 4]), Schedule::default).clone();
+        assert!(Arc::ptr_eq(&first, cache.get(key(1), Some([&[1, 1]; 4]), || unreachable!())));
+        assert!(!Arc::ptr_eq(&first, cache.get(key(1), Some([&[2, 0]; 4]), Schedule::default)));
     }
 
     #[test]
     fn the_cache_is_bounded() {
         let mut cache = Cache::default();
         for count in 0..10 * CAPACITY / ENTRY_COST {
-            cache.get(key(count as u64), [&[], &[]], Schedule::default);
+            cache.get(key(count as u64), None, Schedule::default);
             assert!(cache.entries.len() <= CAPACITY / ENTRY_COST + 1);
         }
     }

@@ -28,8 +28,12 @@ pub(super) struct Meeting {
 impl Meeting {
     pub fn open() -> Result<Meeting> {
         let open = || {
-            let name = format!("rcoll-{:032x}", u128::from_le_bytes(handshake::random()?)).into_bytes();
-            Ok(Meeting { listener: UnixListener::bind_addr(&memory::socket_address(&name)?)?, name })
+            let name =
+                format!("rcoll-{:032x}", u128::from_le_bytes(handshake::random()?)).into_bytes();
+            Ok(Meeting {
+                listener: UnixListener::bind_addr(&memory::socket_address(&name)?)?,
+                name,
+            })
         };
         open().map_err(failed)
     }
@@ -38,7 +42,8 @@ impl Meeting {
         let mut missing = BTreeSet::from_iter(locals[1..].iter().copied());
         while !missing.is_empty() {
             let left = roster.deadline.checked_duration_since(Instant::now());
-            let left = left.ok_or_else(|| io::Error::other(format!("ranks {missing:?} never came for it")))?;
+            let left = left
+                .ok_or_else(|| io::Error::other(format!("ranks {missing:?} never came for it")))?;
             let listener = &mut [PollFd::new(&self.listener, PollFlags::IN)];
             if poll(listener, Timespec::try_from(left).ok().as_ref()) != Ok(1) {
                 continue;
@@ -58,19 +63,30 @@ impl Meeting {
 
 fn fetch(roster: &Roster<'_>, owner: Rank) -> io::Result<OwnedFd> {
     let attempt = || {
-        let mut socket = UnixStream::connect_addr(&memory::socket_address(&roster.addresses[owner])?)?;
+        let mut socket =
+            UnixStream::connect_addr(&memory::socket_address(&roster.addresses[owner])?)?;
         let left = roster.deadline.saturating_duration_since(Instant::now());
         socket.set_read_timeout(Some(left.max(HANDSHAKE)))?;
-        handshake::call(&mut socket, Claim { purpose: 0, from: roster.rank as u32, to: owner as u32 }, roster.secret)?;
+        handshake::call(
+            &mut socket,
+            Claim { purpose: 0, from: roster.rank as u32, to: owner as u32 },
+            roster.secret,
+        )?;
         memory::take(&socket)
     };
     loop {
         use io::ErrorKind::*;
         match attempt() {
             Err(error) if error.kind() == ConnectionRefused => {
-                return Err(io::Error::other(format!("rank {owner} has exited, or is not really on this host")));
+                return Err(io::Error::other(format!(
+                    "rank {owner} has exited, or is not really on this host"
+                )));
             }
-            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof | Interrupted) && Instant::now() < roster.deadline => {}
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    BrokenPipe | ConnectionReset | UnexpectedEof | Interrupted
+                ) && Instant::now() < roster.deadline => {}
             outcome => return outcome,
         }
     }
@@ -83,10 +99,12 @@ impl Backend for Meeting {
 
     fn connect(self: Box<Self>, roster: &Roster<'_>) -> Result<Box<dyn Transport>> {
         let host = roster.places[roster.rank].host;
-        let locals: Vec<Rank> = (0..roster.places.len()).filter(|&rank| roster.places[rank].host == host).collect();
+        let locals: Vec<Rank> =
+            (0..roster.places.len()).filter(|&rank| roster.places[rank].host == host).collect();
         let layout = Layout::new(locals.len());
         let memory = match locals[0] {
-            owner if owner == roster.rank => memory::create(layout.len).and_then(|memory| self.serve(roster, &locals, &memory).map(|()| memory)),
+            owner if owner == roster.rank => memory::create(layout.len)
+                .and_then(|memory| self.serve(roster, &locals, &memory).map(|()| memory)),
             owner => fetch(roster, owner),
         };
         let segment = memory.and_then(|memory| Segment::map(&memory, layout)).map_err(failed)?;

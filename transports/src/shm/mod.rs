@@ -148,7 +148,13 @@ impl Transport for Shm {
         self.share(self.locals[peer], header)
     }
 
-    fn relay(&mut self, from: Rank, to: Rank, header: &Header, amend: &mut dyn FnMut(&mut [u8])) -> bool {
+    fn relay(
+        &mut self,
+        from: Rank,
+        to: Rank,
+        header: &Header,
+        amend: &mut dyn FnMut(&mut [u8]),
+    ) -> bool {
         self.pass_on(self.locals[from], self.locals[to], header, amend).is_some()
     }
 
@@ -169,8 +175,14 @@ impl Transport for Shm {
         }
         for (word, peers) in self.segment.senders(self.local).iter().zip(self.peers.chunks(32)) {
             let bits = word.load(Acquire);
-            let senders = peers.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, peer)| peer);
-            ready.extend(senders.filter(|peer| !peer.forgotten && peer.has_frame()).map(|peer| peer.rank));
+            let senders = peers
+                .iter()
+                .enumerate()
+                .filter(|(bit, _)| bits >> bit & 1 == 1)
+                .map(|(_, peer)| peer);
+            ready.extend(
+                senders.filter(|peer| !peer.forgotten && peer.has_frame()).map(|peer| peer.rank),
+            );
         }
         Ok(())
     }
@@ -216,7 +228,9 @@ struct Alarm {
 
 impl Bell for Alarm {
     fn sleep(&self, timeout: Duration) {
-        alarm::sleep(self.segment.alarm(self.local), |word, value| futex::wait(word, value, timeout));
+        alarm::sleep(self.segment.alarm(self.local), |word, value| {
+            futex::wait(word, value, timeout)
+        });
     }
 
     fn ring(&self) {
@@ -232,7 +246,10 @@ fn class_of(len: usize) -> usize {
 
 #[cold]
 fn corrupt() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "it wrote a frame that points outside the shared memory")
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        "it wrote a frame that points outside the shared memory",
+    )
 }
 
 #[cfg(test)]

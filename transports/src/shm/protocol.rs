@@ -10,7 +10,13 @@ pub(super) trait Word {
     fn store(&self, value: u32, order: Ordering);
     fn fetch_or(&self, bits: u32, order: Ordering) -> u32;
     fn fetch_and(&self, bits: u32, order: Ordering) -> u32;
-    fn compare_exchange(&self, old: u32, new: u32, success: Ordering, failure: Ordering) -> Result<u32, u32>;
+    fn compare_exchange(
+        &self,
+        old: u32,
+        new: u32,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u32, u32>;
     fn fence(order: Ordering);
 }
 
@@ -61,7 +67,9 @@ impl Writer {
     /// Whether `len` more fit a ring of `capacity`, whose reader reports to `freed`.
     #[inline]
     pub fn has_room(&mut self, len: u32, capacity: u32, freed: &impl Word) -> bool {
-        let fits = |writer: &Writer| writer.position.wrapping_sub(writer.freed).saturating_add(len) <= capacity;
+        let fits = |writer: &Writer| {
+            writer.position.wrapping_sub(writer.freed).saturating_add(len) <= capacity
+        };
         fits(self) || {
             self.freed = freed.load(Acquire);
             fits(self)
@@ -293,7 +301,8 @@ mod tests {
                 other.1[owned].write(2);
                 owned
             });
-            let owned = loan::repaid(&shared.0).or_else(|| loan::revoke(&shared.0)).unwrap_or(0) as usize;
+            let owned =
+                loan::repaid(&shared.0).or_else(|| loan::revoke(&shared.0)).unwrap_or(0) as usize;
             shared.1[owned].write(3);
             assert_ne!(reader.join().unwrap(), owned);
         });

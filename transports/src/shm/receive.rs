@@ -61,10 +61,19 @@ impl Shm {
     }
 
     /// Keeps the chunk of the oldest frame from one peer, lets `amend` change it, and lends it on.
-    pub(super) fn pass_on(&mut self, from: usize, to: usize, header: &Header, amend: &mut dyn FnMut(&mut [u8])) -> Option<()> {
+    pub(super) fn pass_on(
+        &mut self,
+        from: usize,
+        to: usize,
+        header: &Header,
+        amend: &mut dyn FnMut(&mut [u8]),
+    ) -> Option<()> {
         let (received, [chunk, sole, ..]) = self.peers[from].head()?;
         let (len, class) = (received.len as usize, class_of(received.len as usize));
-        if len <= INLINE.max(self.segment.layout.spill_limit()) || sole != SOLE || header.len != received.len {
+        if len <= INLINE.max(self.segment.layout.spill_limit())
+            || sole != SOLE
+            || header.len != received.len
+        {
             return None;
         }
         let payload = self.segment.chunk(class, chunk, len)?;

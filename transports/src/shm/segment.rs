@@ -131,7 +131,12 @@ impl Segment {
         assert!(from < ranks && to < ranks);
         let index = to * ranks + from;
         let cell_ring = self.at(cell_rings + index * cell_ring_len(cells));
-        Pair { cell_ring, byte_ring: self.at(byte_rings + index * bytes as usize), last_cell: cells - 1, bytes }
+        Pair {
+            cell_ring,
+            byte_ring: self.at(byte_rings + index * bytes as usize),
+            last_cell: cells - 1,
+            bytes,
+        }
     }
 
     /// The first `len` bytes of a chunk, if there is such a chunk and it is that long.
@@ -139,7 +144,9 @@ impl Segment {
     pub fn chunk(&self, class: usize, id: u32, len: usize) -> Option<*mut [u8]> {
         let ((size, count), id) = (CLASSES[class], id as usize);
         let exists = id < self.layout.ranks * count && len <= size;
-        exists.then(|| ptr::slice_from_raw_parts_mut(self.at(self.layout.chunks[class] + id * size), len))
+        exists.then(|| {
+            ptr::slice_from_raw_parts_mut(self.at(self.layout.chunks[class] + id * size), len)
+        })
     }
 
     #[inline]
@@ -166,13 +173,16 @@ impl Pair {
     #[inline]
     pub fn cell(&self, position: u32) -> &Cell {
         // SAFETY: the mask keeps it within the ring, and any bytes are a valid cell.
-        unsafe { &*self.cell_ring.add(APART).cast::<Cell>().add((position & self.last_cell) as usize) }
+        unsafe {
+            &*self.cell_ring.add(APART).cast::<Cell>().add((position & self.last_cell) as usize)
+        }
     }
 
     /// The `len` bytes at `position` in the ring of bytes, unless they would cross its end.
     #[inline]
     pub fn spill(&self, position: u32, len: usize) -> Option<*mut [u8]> {
         let offset = (position & self.bytes.wrapping_sub(1)) as usize;
-        (offset + len <= self.bytes as usize).then(|| ptr::slice_from_raw_parts_mut(self.byte_ring.wrapping_add(offset), len))
+        (offset + len <= self.bytes as usize)
+            .then(|| ptr::slice_from_raw_parts_mut(self.byte_ring.wrapping_add(offset), len))
     }
 }

@@ -29,7 +29,10 @@ impl Shm {
         } else {
             let class = class_of(len);
             let Some(holding) = self.take_chunk(class) else { return Ok(false) };
-            let chunk = self.segment.chunk(class, self.pools[class].chunk(holding), len).ok_or_else(corrupt)?;
+            let chunk = self
+                .segment
+                .chunk(class, self.pools[class].chunk(holding), len)
+                .ok_or_else(corrupt)?;
             // SAFETY: the chunk has `len` bytes, and is this rank's with no readers.
             unsafe { chunk.cast::<u8>().copy_from_nonoverlapping(payload.as_ptr(), len) };
             self.lend_first(to, header, class, holding);
@@ -80,14 +83,24 @@ impl Shm {
             return false;
         }
         // The cell may still hold the answer to a loan.
-        if peer.loans.front().is_some_and(|oldest| peer.cells.position.wrapping_sub(oldest.position) >= cells) {
+        if peer
+            .loans
+            .front()
+            .is_some_and(|oldest| peer.cells.position.wrapping_sub(oldest.position) >= cells)
+        {
             self.collect_from(to);
         }
         true
     }
 
     /// Lends a chunk through the reserved cell, which `seal` or `share` then fills.
-    pub(super) fn lend_first(&mut self, to: usize, header: &Header, class: usize, holding: Holding) {
+    pub(super) fn lend_first(
+        &mut self,
+        to: usize,
+        header: &Header,
+        class: usize,
+        holding: Holding,
+    ) {
         self.lend(to, header, class, holding);
         self.latest = Some(Latest { class, holding, first: Some(to) });
     }
@@ -151,7 +164,11 @@ impl Shm {
             start = (start | (capacity - 1)).wrapping_add(1);
         }
         let end = start.wrapping_add(spilled_len(payload.len()));
-        if !peer.bytes.has_room(end.wrapping_sub(peer.bytes.position), capacity, &peer.outbound.freed().bytes) {
+        if !peer.bytes.has_room(
+            end.wrapping_sub(peer.bytes.position),
+            capacity,
+            &peer.outbound.freed().bytes,
+        ) {
             return None;
         }
         let into = peer.outbound.spill(start, payload.len())?;

@@ -13,7 +13,9 @@ use std::ptr;
 
 use rustix::fs::{self, MemfdFlags, SealFlags};
 use rustix::mm::{self, MapFlags, ProtFlags};
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+};
 
 /// `len` bytes of zeros, which take up memory only once they are touched.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
@@ -69,10 +71,13 @@ pub fn socket_address(name: &[u8]) -> io::Result<SocketAddr> {
 
 /// Sends a copy of a descriptor.
 pub fn give(socket: &UnixStream, descriptor: &OwnedFd) -> io::Result<()> {
-    let (mut space, rights) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [descriptor.as_fd()]);
+    let (mut space, rights) =
+        ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [descriptor.as_fd()]);
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&rights));
-    rustix::io::retry_on_intr(|| net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, net::SendFlags::NOSIGNAL))?;
+    rustix::io::retry_on_intr(|| {
+        net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, net::SendFlags::NOSIGNAL)
+    })?;
     Ok(())
 }
 
@@ -81,11 +86,17 @@ pub fn take(socket: &UnixStream) -> io::Result<OwnedFd> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let flags = net::RecvFlags::CMSG_CLOEXEC;
-    let received = rustix::io::retry_on_intr(|| net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, flags))?;
+    let received = rustix::io::retry_on_intr(|| {
+        net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, flags)
+    })?;
     let descriptor = control.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut rights) => rights.next(),
         _ => None,
     });
     // The kernel drops a descriptor for which the receiver has no room.
-    descriptor.ok_or(if received.bytes == 0 { io::ErrorKind::UnexpectedEof.into() } else { rustix::io::Errno::MFILE.into() })
+    descriptor.ok_or(if received.bytes == 0 {
+        io::ErrorKind::UnexpectedEof.into()
+    } else {
+        rustix::io::Errno::MFILE.into()
+    })
 }

@@ -1,0 +1,109 @@
+//! Blocking point-to-point calls.
+
+use bytemuck::Pod;
+
+use super::{Communicator, blame};
+use crate::call::{self, Held, OrAny, selector};
+use crate::{Rank, Result, Status};
+
+/// # Point to point
+///
+/// Messages from one rank to another are received in the order in which they were sent, among those
+/// that a receive selects. They never meet collective traffic. A wrong rank, and a receive that
+/// times out, is too short or has the wrong type, fail that call alone and lose no message.
+impl Communicator {
+    /// Sends `input` to a rank. A short message leaves at once; a long one may wait for its receive.
+    #[inline]
+    pub fn send<T: Pod>(&self, input: &[T], to: Rank, tag: u32) -> Result<()> {
+        self.run(call::send(input, to, tag)).map(drop)
+    }
+
+    /// Receives a message into the start of `output`. The source and the tag may be
+    /// [`Any`](crate::Any).
+    ///
+    /// ```
+    /// # let world = rcoll::init()?;
+    /// # world.send(&[1.5, 2.5], 0, 7)?;
+    /// let mut values = [0.0; 100];
+    /// let status = world.receive(&mut values, rcoll::Any, 7)?;
+    /// println!("rank {} sent {:?}", status.source, &values[..status.count]);
+    /// # rcoll::Result::Ok(())
+    /// ```
+    #[inline]
+    pub fn receive<T: Pod>(
+        &self,
+        output: &mut [T],
+        from: impl OrAny<Rank>,
+        tag: impl OrAny<u32>,
+    ) -> Result<Status> {
+        self.run(call::receive(output, from, tag)).map(|(_, status)| status)
+    }
+
+    /// Sends and receives at once, so that ranks in a ring do not wait for each other for ever.
+    #[inline]
+    pub fn sendrecv<T: Pod>(
+        &self,
+        input: &[T],
+        to: Rank,
+        output: &mut [T],
+        from: impl OrAny<Rank>,
+        tag: u32,
+    ) -> Result<Status> {
+        self.run_both(call::send(input, to, tag), call::receive(output, from, tag))
+            .map(|(_, (_, status))| status)
+    }
+
+    /// Runs two calls at once, each to its end, and gives back their buffers or the first error.
+    #[inline]
+    pub fn run_both<B, A, C, D>(
+        &self,
+        mut first: call::Call<B, A>,
+        mut second: call::Call<C, D>,
+    ) -> Result<(B, C)> {
+        let [one, other] = self.block_on_both([first.describe(), second.describe()])?;
+        first.record(one);
+        second.record(other);
+        Ok((first.buffers, second.buffers))
+    }
+
+    fn block_on_both(&self, calls: [call::Described<'_>; 2]) -> Result<[Status; 2]> {
+        let mut access = self.access()?;
+        let [(first, first_timeout), (second, second_timeout)] = calls;
+        // SAFETY: the borrows last until both waits are over. Should anything unwind before that,
+        // dropping `access` ends the calls.
+        let first =
+            unsafe { self.launch(&mut access, first, first_timeout, None) }.inspect_err(blame)?;
+        // SAFETY: likewise.
+        let second = unsafe { self.launch(&mut access, second, second_timeout, None) }
+            .and_then(|id| access.wait(id));
+        if let Err(error) = &second
+            && !access.engine().has_ended(first)
+        {
+            // The first may need the second, and its buffer cannot be given back before it ends.
+            access.engine().abort(self.inner.context, error.clone());
+        }
+        let first = access.wait(first);
+        second.and_then(|second| Ok([first?, second])).inspect_err(blame)
+    }
+
+    /// Waits for a message, and says what it is without receiving it.
+    pub fn probe(&self, from: impl OrAny<Rank>, tag: impl OrAny<u32>) -> Result<Status> {
+        self.run(call::probe(from, tag))
+    }
+
+    /// Like [`probe`](Self::probe), but `None` if there is no such message yet.
+    pub fn try_probe(
+        &self,
+        from: impl OrAny<Rank>,
+        tag: impl OrAny<u32>,
+    ) -> Result<Option<Status>> {
+        let selector = selector(from, tag);
+        self.check_selector(selector)?;
+        let mut access = self.access()?;
+        let found = access.engine().probe(self.inner.context, selector).inspect_err(blame)?;
+        if found.is_none() {
+            access.make_way();
+        }
+        Ok(found)
+    }
+}

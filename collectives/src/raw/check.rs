@@ -1,0 +1,348 @@
+//! Checks a collective's arguments, and works out its signature and its problem.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rcoll_core::engine::Memory;
+use rcoll_core::kernel::Kernel;
+use rcoll_core::schedule::CacheKey;
+use rcoll_core::signature::{Collective as C, Signature};
+use rcoll_core::transport::MIN_PAYLOAD;
+
+use super::{Exchange, Folding, Layout};
+use crate::problem::Problem;
+use crate::{Error, Rank, Result};
+
+/// This rank's place in the group.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub rank: Rank,
+    pub size: usize,
+    /// The slots of a neighbor collective's input and output, if there is a topology.
+    pub slots: Option<(usize, usize)>,
+}
+
+/// What a buffer holds in a collective.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holds {
+    Nothing,
+    One,
+    Blocks(usize),
+}
+
+/// One of the two buffers.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    name: &'static str,
+    holds: Holds,
+    /// Its length in elements.
+    len: usize,
+    layout: Layout<'a>,
+}
+
+/// A collective whose arguments are right.
+pub(crate) struct Checked<'a> {
+    pub signature: Signature,
+    pub memory: Memory,
+    in_place: bool,
+    folding: Option<Folding>,
+    input: Side<'a>,
+    output: Side<'a>,
+}
+
+macro_rules! refuse {
+    ($collective:expr, $($message:tt)*) => {
+        return Err(refusal($collective, format_args!($($message)*)))
+    };
+}
+
+#[cold]
+fn refusal(collective: C, message: std::fmt::Arguments<'_>) -> Error {
+    Error::Argument(format!("{collective}: {message}"))
+}
+
+/// What the input and the output hold on this rank, when the call is not in place.
+#[inline]
+fn roles(collective: C, at_root: bool, seat: Seat) -> Result<(Holds, Holds)> {
+    use Holds::*;
+    let all = Blocks(seat.size);
+    let only_root = |holds| if at_root { holds } else { Nothing };
+    Ok(match (collective, seat.slots) {
+        (C::BARRIER, _) => (Nothing, Nothing),
+        (C::BROADCAST, _) => (Nothing, One),
+        (C::REDUCE, _) => (One, only_root(One)),
+        (C::ALLREDUCE | C::SCAN | C::EXCLUSIVE_SCAN, _) => (One, One),
+        (C::REDUCE_SCATTER | C::REDUCE_SCATTERV, _) => (all, One),
+        (C::GATHER | C::GATHERV, _) => (One, only_root(all)),
+        (C::SCATTER | C::SCATTERV, _) => (only_root(all), One),
+        (C::ALLGATHER | C::ALLGATHERV, _) => (One, all),
+        (C::ALLTOALL | C::ALLTOALLV, _) => (all, all),
+        (C::ALLTOALL_IN_PLACE | C::ALLTOALLV_IN_PLACE, _) => (Nothing, all),
+        (C::NEIGHBOR_ALLGATHER | C::NEIGHBOR_ALLGATHERV, Some((_, sources))) => {
+            (One, Blocks(sources))
+        }
+        (C::NEIGHBOR_ALLTOALL | C::NEIGHBOR_ALLTOALLV, Some((destinations, sources))) => {
+            (Blocks(destinations), Blocks(sources))
+        }
+        (C::SEND | C::RECEIVE, _) => refuse!(collective, "this is no collective"),
+        _ => {
+            refuse!(collective, "the communicator has no topology; make a grid or a graph from it")
+        }
+    })
+}
+
+impl<'a> Checked<'a> {
+    #[inline]
+    pub fn new(exchange: &Exchange<'a>, seat: Seat) -> Result<Checked<'a>> {
+        let Exchange { root, element, reduction, .. } = *exchange;
+        let collective = match (exchange.collective, &exchange.input) {
+            (C::ALLTOALL, None) => C::ALLTOALL_IN_PLACE,
+            (C::ALLTOALLV, None) => C::ALLTOALLV_IN_PLACE,
+            (collective, _) => collective,
+        };
+        if root >= seat.size {
+            refuse!(collective, "the root is {root}, but the ranks are 0 to {}", seat.size - 1);
+        }
+        let mut memory = Memory::default();
+        if let Some(reduction) = reduction {
+            if reduction.folding.wide > MIN_PAYLOAD {
+                refuse!(
+                    collective,
+                    "an element of a reduction may have at most {MIN_PAYLOAD} bytes"
+                );
+            }
+            // SAFETY: only the lifetime is erased, and the engine uses the kernel within it.
+            memory.kernel = unsafe {
+                std::mem::transmute::<*const (dyn Kernel + 'a), *const dyn Kernel>(reduction.kernel)
+            };
+            memory.grain = reduction.folding.wide.max(1);
+        }
+        if reduction.is_some()
+            != matches!(
+                collective,
+                C::REDUCE
+                    | C::ALLREDUCE
+                    | C::SCAN
+                    | C::EXCLUSIVE_SCAN
+                    | C::REDUCE_SCATTER
+                    | C::REDUCE_SCATTERV
+            )
+        {
+            refuse!(collective, "reductions take an operator, and other collectives do not");
+        }
+
+        let size = element.size();
+        let (reads, writes) = roles(collective, seat.rank == root, seat)?;
+        let mut input = Side { name: "input", holds: reads, len: 0, layout: exchange.sends };
+        let mut output = Side { name: "output", holds: writes, len: 0, layout: exchange.receives };
+        if let Some(span) = &exchange.output {
+            (output.len, memory.output) = (span.count, span.bytes(size));
+        }
+        let mut in_place =
+            reads == Holds::Nothing && !matches!(collective, C::BARRIER | C::SCATTER | C::SCATTERV);
+        match &exchange.input {
+            Some(span) => (input.len, memory.input) = (span.count, span.bytes(size)),
+            None if reads == Holds::Nothing => {}
+            None if collective.is_neighborly() => {
+                refuse!(collective, "this cannot be done in place")
+            }
+            None => {
+                (input.name, output.name) = ("buffer", "buffer");
+                in_place = writes != Holds::Nothing;
+                match collective {
+                    _ if !in_place || matches!(collective, C::SCATTER | C::SCATTERV) => {
+                        (input.len, memory.input, output.holds) =
+                            (output.len, memory.output, Holds::Nothing);
+                    }
+                    C::REDUCE_SCATTER | C::REDUCE_SCATTERV => {
+                        (input.len, output.holds) = (output.len, Holds::Nothing)
+                    }
+                    _ => input.holds = Holds::Nothing,
+                }
+            }
+        }
+
+        let operator = reduction.map(|reduction| reduction.operator).unwrap_or_default();
+        let root = if collective.has_root() { root as u32 } else { 0 };
+        let signature = Signature { count: 0, root, element, collective, operator };
+        let folding = reduction.map(|reduction| reduction.folding);
+        let mut checked = Checked { signature, memory, in_place, folding, input, output };
+        match collective.is_varied() {
+            true => checked.check_blocks(seat.rank)?,
+            false => checked.signature.count = checked.count()? as u64,
+        }
+        Ok(checked)
+    }
+
+    /// The count that both buffers' lengths agree on.
+    #[inline]
+    fn count(&self) -> Result<usize> {
+        let (input, output) = (&self.input, &self.output);
+        let count = match (input.holds, output.holds) {
+            (Holds::One, _) => input.len,
+            (_, Holds::One) => output.len,
+            (Holds::Blocks(blocks @ 1..), _) => input.len / blocks,
+            (_, Holds::Blocks(blocks @ 1..)) => output.len / blocks,
+            _ => 0,
+        };
+        for &Side { name, holds, len, .. } in [input, output] {
+            let collective = self.signature.collective;
+            match holds {
+                Holds::One if len != count => {
+                    refuse!(collective, "the {name} has {len} elements, but must have {count}")
+                }
+                Holds::Blocks(blocks) if count.checked_mul(blocks) != Some(len) => {
+                    refuse!(
+                        collective,
+                        "the {name} has {len} elements, which is not {blocks} blocks of {count}"
+                    )
+                }
+                _ => {}
+            }
+        }
+        Ok(count)
+    }
+
+    fn check_blocks(&mut self, rank: Rank) -> Result<()> {
+        let collective = self.signature.collective;
+        self.input.check(collective, false)?;
+        self.output.check(collective, true)?;
+        if let (Some(sent), Some(received)) = (self.input.own(rank), self.output.own(rank))
+            && sent != received
+            && !collective.is_neighborly()
+        {
+            refuse!(
+                collective,
+                "this rank's own block has {sent} elements in the input, but {received} in the output"
+            );
+        }
+        if collective == C::REDUCE_SCATTERV && self.input.layout.displacements.is_some() {
+            refuse!(collective, "the blocks must lie end to end");
+        }
+        if !collective.has_pairwise_counts() {
+            let counts = if collective == C::ALLGATHERV {
+                self.output.layout.counts
+            } else {
+                self.input.layout.counts
+            };
+            let digest = rustc_hash::FxBuildHasher.hash_one(counts);
+            self.signature.count = counts.iter().map(|&count| count as u64).sum();
+            self.signature.root = (digest ^ digest >> 32) as u32;
+        }
+        Ok(())
+    }
+
+    /// What names this call's schedule among those of `planner`.
+    #[inline]
+    pub fn key(&self, planner: u64) -> CacheKey {
+        // Nothing else in the signature tells what a user's operator is widened to.
+        let wide = self
+            .folding
+            .map_or(0, |folding| (folding.wide as u32) << 2 | u32::from(folding.finishes) << 1);
+        CacheKey { planner, signature: self.signature, variant: wide | u32::from(self.in_place) }
+    }
+
+    /// The counts and displacements that the schedule depends on besides.
+    #[inline]
+    pub fn lists(&self) -> Option<[&[usize]; 4]> {
+        self.signature.collective.is_varied().then(|| {
+            let ([a, b], [c, d]) = (self.input.lists(), self.output.lists());
+            [a, b, c, d]
+        })
+    }
+
+    /// Has `plan` solve the problem of `rank`.
+    pub fn pose<T>(&self, rank: Rank, plan: impl FnOnce(&Problem<'_>) -> T) -> T {
+        let Signature { count, root, element, collective, .. } = self.signature;
+        let element = element.size();
+        let (sends, mut receives) = match collective.is_varied() {
+            true => (self.input.blocks(element), self.output.blocks(element)),
+            false => Default::default(),
+        };
+        if collective == C::REDUCE_SCATTERV && self.in_place {
+            receives.push(0..sends[rank].len());
+        }
+        let root = if collective.has_root() { root as Rank } else { 0 };
+        let (in_place, folding, sends, receives) =
+            (self.in_place, self.folding, &sends[..], &receives[..]);
+        plan(&Problem {
+            collective,
+            count: count as usize,
+            element,
+            root,
+            in_place,
+            folding,
+            sends,
+            receives,
+        })
+    }
+}
+
+impl Side<'_> {
+    fn check(&self, collective: C, is_written: bool) -> Result<()> {
+        let (Side { name, len, layout, .. }, Holds::Blocks(blocks)) = (*self, self.holds) else {
+            return Ok(());
+        };
+        for (what, list) in
+            [("counts", Some(layout.counts)), ("displacements", layout.displacements)]
+        {
+            if let Some(given) = list.map(<[_]>::len).filter(|&given| given != blocks) {
+                refuse!(collective, "the {name} needs {blocks} {what}, not {given}");
+            }
+        }
+        if layout.displacements.is_none() {
+            let total =
+                layout.counts.iter().fold(0usize, |total, &count| total.saturating_add(count));
+            if total != len {
+                refuse!(
+                    collective,
+                    "the {name} has {len} elements, but its counts add up to {total}"
+                );
+            }
+            return Ok(());
+        }
+        if let Some((index, block)) = layout.blocks().enumerate().find(|(_, block)| block.end > len)
+        {
+            refuse!(
+                collective,
+                "block {index} of the {name} is elements {block:?}, but there are only {len}"
+            );
+        }
+        let filled = || layout.blocks().filter(|block| !block.is_empty());
+        if is_written && !filled().zip(filled().skip(1)).all(|(a, b)| a.end <= b.start) {
+            let mut sorted: Vec<_> = filled().collect();
+            sorted.sort_unstable_by_key(|block| block.start);
+            if let Some([a, b]) = sorted.windows(2).find(|pair| pair[0].end > pair[1].start) {
+                refuse!(collective, "the blocks {a:?} and {b:?} of the {name} overlap");
+            }
+        }
+        Ok(())
+    }
+
+    /// The elements in the block that `rank` keeps for itself.
+    fn own(&self, rank: Rank) -> Option<usize> {
+        match self.holds {
+            Holds::Nothing => None,
+            Holds::One => Some(self.len),
+            Holds::Blocks(_) => self.layout.counts.get(rank).copied(),
+        }
+    }
+
+    fn lists(&self) -> [&[usize]; 2] {
+        match self.holds {
+            Holds::Nothing => [&[], &[]],
+            Holds::One => [std::slice::from_ref(&self.len), &[]],
+            Holds::Blocks(_) => [self.layout.counts, self.layout.displacements.unwrap_or_default()],
+        }
+    }
+
+    /// The bytes of each block.
+    fn blocks(&self, element: usize) -> Vec<Range<usize>> {
+        let bytes = |block: Range<usize>| block.start * element..block.end * element;
+        match self.holds {
+            Holds::Nothing => Vec::new(),
+            Holds::One => vec![bytes(0..self.len)],
+            Holds::Blocks(_) => self.layout.blocks().map(bytes).collect(),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Calls that run while their caller does something else.
+
+mod flight;
+mod persistent;
+mod scope;
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use self::flight::Flight;
+pub use self::persistent::Persistent;
+use self::scope::Ledger;
+pub use self::scope::Scope;
+use crate::call::Call;
+use crate::{Communicator, Error};
+
+/// A call that has started and owns its buffers `B`.
+pub type Request<B> = Pending<'static, B>;
+
+/// A call that has started. It gives its buffers `B` back when it has ended, also on an error.
+///
+/// Its place in the communicator's order was fixed when it started. It advances whether or not
+/// anyone waits, and can be awaited on any executor. Awaiting `&mut request` is cancel-safe.
+/// Dropping it lets the call finish in the background, since peers depend on it.
+pub struct Pending<'a, B> {
+    /// `None` once a poll has given the result.
+    flight: Option<Flight<'a, B>>,
+    /// The scope that answers for the call, and the call's entry there.
+    scope: Option<(&'a Ledger, usize)>,
+}
+
+/// The error of a call, with the call's buffers. `?` turns it into a plain [`Error`].
+pub struct Failed<B> {
+    /// What went wrong.
+    pub error: Error,
+    /// The buffers. What an output holds is unspecified.
+    pub buffers: B,
+}
+
+/// # Nonblocking calls
+impl Communicator {
+    /// Starts a call that owns its buffers. At most [`MAX_IN_FLIGHT`](crate::MAX_IN_FLIGHT) may be
+    /// in flight in a group, and they may be completed in any order.
+    ///
+    /// ```
+    /// use rcoll::{call, op::Sum};
+    ///
+    /// async fn total(world: &rcoll::Communicator, mine: Vec<f32>) -> rcoll::Result<Vec<f32>> {
+    ///     Ok(world.start(call::allreduce_in_place(mine, Sum))?.await?)
+    /// }
+    /// ```
+    pub fn start<B: Send + 'static, A: Send + 'static>(
+        &self,
+        call: Call<B, A>,
+    ) -> Result<Request<B>, Failed<B>> {
+        Ok(Pending { flight: Some(Flight::launch(self, call)?), scope: None })
+    }
+}
+
+impl<'a, B> Pending<'a, B> {
+    /// Whether the call has ended, well or not, so that [`wait`](Self::wait) returns at once.
+    pub fn test(&mut self) -> bool {
+        let ended = self.flight().test();
+        self.settle_entry();
+        ended
+    }
+
+    /// Blocks until the call has ended.
+    pub fn wait(mut self) -> Result<B, Failed<B>> {
+        self.flight().wait();
+        self.land()
+    }
+
+    /// Withdraws a receive that has not found its message, which then ends with
+    /// [`Error::Aborted`]. Returns `false`, and does nothing, for any other call.
+    pub fn cancel(&mut self) -> bool {
+        self.flight().withdraw()
+    }
+
+    fn flight(&mut self) -> &mut Flight<'a, B> {
+        self.flight.as_mut().expect("the request has given its result already")
+    }
+
+    /// Tells the scope once the call is no concern of its any more.
+    fn settle_entry(&mut self) {
+        if self.flight().id().is_none()
+            && let Some((ledger, entry)) = self.scope.take()
+        {
+            ledger.strike(entry);
+        }
+    }
+
+    fn land(&mut self) -> Result<B, Failed<B>> {
+        self.settle_entry();
+        self.flight.take().expect("the request has given its result already").into_result()
+    }
+}
+
+impl<B> Future for Pending<'_, B> {
+    type Output = Result<B, Failed<B>>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        self.flight().poll(context.waker()).map(|()| self.land())
+    }
+}
+
+impl<B> Drop for Pending<'_, B> {
+    fn drop(&mut self) {
+        match (self.flight.take(), self.scope) {
+            (None, _) => {}
+            (Some(flight), Some((ledger, entry))) => ledger.adopt(entry, flight),
+            // SAFETY: outside a scope, a call that has not ended has `'static` buffers.
+            (Some(flight), None) => unsafe { flight.abandon() },
+        }
+    }
+}
+
+/// Waits for all `requests`, and gives their buffers in order, or the first error.
+pub fn wait_all<'a, B>(
+    requests: impl IntoIterator<Item = Pending<'a, B>>,
+) -> Result<Vec<B>, Failed<Vec<B>>> {
+    let (mut buffers, mut first_error) = (Vec::new(), None);
+    // An iterator may start its calls as it goes, and the first may need the last.
+    for request in Vec::from_iter(requests) {
+        buffers.push(request.wait().unwrap_or_else(|failed| {
+            first_error.get_or_insert(failed.error);
+            failed.buffers
+        }));
+    }
+    match first_error {
+        None => Ok(buffers),
+        Some(error) => Err(Failed { error, buffers }),
+    }
+}
+
+/// Waits until one of `requests` has ended, and gives its position, or `None` if there are none.
+///
+/// ```
+/// # let world = rcoll::init()?;
+/// # let mut requests = vec![world.start(rcoll::call::barrier())?];
+/// while let Some(ended) = rcoll::wait_any(&mut requests) {
+///     let buffers = requests.swap_remove(ended).wait()?;
+/// }
+/// # rcoll::Result::Ok(())
+/// ```
+pub fn wait_any<'r, 'a: 'r, B: 'r>(
+    requests: impl IntoIterator<Item = &'r mut Pending<'a, B>>,
+) -> Option<usize> {
+    Flight::wait_any(&mut Vec::from_iter(requests.into_iter().map(Pending::flight)))
+}
+
+impl<B> fmt::Debug for Pending<'_, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pending").finish_non_exhaustive()
+    }
+}
+
+impl<B> From<Failed<B>> for Error {
+    fn from(failed: Failed<B>) -> Error {
+        failed.error
+    }
+}
+
+impl<B> fmt::Display for Failed<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<B> fmt::Debug for Failed<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<B> std::error::Error for Failed<B> {}

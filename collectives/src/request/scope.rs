@@ -1,0 +1,110 @@
+//! Nonblocking calls on borrowed buffers.
+
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rcoll_core::engine::CallId;
+
+use super::Pending;
+use super::flight::Flight;
+use crate::call::Call;
+use crate::communicator::blame;
+use crate::{Communicator, Error, Result};
+
+/// Starts calls whose buffers are borrowed for `'env`. See [`Communicator::scope`].
+pub struct Scope<'env> {
+    communicator: Communicator,
+    ledger: Ledger,
+    /// Invariant, or a shorter borrow could pass for `'env`.
+    env: PhantomData<fn(&'env ()) -> &'env ()>,
+}
+
+/// The calls of a scope whose result nobody has taken. It does not rely on requests being dropped.
+#[derive(Default)]
+pub(super) struct Ledger(Mutex<Vec<Option<Entry>>>);
+
+struct Entry {
+    id: CallId,
+    /// The call's buffers and arguments, once its request has been dropped.
+    keepsake: Option<Box<dyn Send>>,
+}
+
+impl Communicator {
+    /// Runs `body`, which may start calls on borrowed buffers, and then waits for all of them.
+    ///
+    /// It gives the error of `body`, or else of the first call whose result nobody took. If `body`
+    /// fails or panics while calls are running, the communicator fails, so that they end.
+    ///
+    /// ```
+    /// # use rcoll::call;
+    /// # let world = rcoll::init()?;
+    /// let (right, left) = ((world.rank() + 1) % world.size(), (world.rank() + world.size() - 1) % world.size());
+    /// let (edge, mut halo) = ([1.0; 64], [0.0; 64]);
+    /// world.scope(|scope| {
+    ///     scope.start(call::send(&edge, right, 0))?;
+    ///     scope.start(call::receive(&mut halo, left, 0))?;
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(halo, edge);
+    /// # rcoll::Result::Ok(())
+    /// ```
+    pub fn scope<'env, T>(&self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
+        let scope =
+            Scope { communicator: self.clone(), ledger: Ledger::default(), env: PhantomData };
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
+        let drained = scope.drain(match &outcome {
+            Ok(outcome) => outcome.as_ref().err().cloned(),
+            Err(_) => Some(Error::Aborted("a scope panicked".into())),
+        });
+        outcome
+            .unwrap_or_else(|panic| resume_unwind(panic))
+            .and_then(|value| drained.map(|()| value))
+    }
+}
+
+impl<'env> Scope<'env> {
+    /// Starts a call. Wait for the request to use its buffers within the scope, or just drop it.
+    pub fn start<B: Send + 'env, A: Send + 'env>(
+        &self,
+        call: Call<B, A>,
+    ) -> Result<Pending<'_, B>> {
+        let flight = Flight::launch(&self.communicator, call)?;
+        let mut entries = self.ledger.entries();
+        entries.push(flight.id().map(|id| Entry { id, keepsake: None }));
+        Ok(Pending { flight: Some(flight), scope: Some((&self.ledger, entries.len() - 1)) })
+    }
+
+    /// Waits for the calls that are left. If the scope has a `failure`, they may never end otherwise.
+    fn drain(&self, failure: Option<Error>) -> Result<()> {
+        // Should a wait unwind, these are dropped after `access`, which ends all calls.
+        let entries: Vec<Entry> = self.ledger.entries().drain(..).flatten().collect();
+        if let Some(error) = failure.filter(|_| !entries.is_empty()) {
+            self.communicator.fail(error);
+        }
+        let mut access = self.communicator.access()?;
+        let results = entries.iter().map(|entry| access.wait(entry.id).map(drop));
+        results.fold(Ok(()), Result::and).inspect_err(blame)
+    }
+}
+
+impl Ledger {
+    fn entries(&self) -> MutexGuard<'_, Vec<Option<Entry>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The request has taken the call's result.
+    pub(super) fn strike(&self, entry: usize) {
+        let mut entries = self.entries();
+        entries[entry] = None;
+        while entries.pop_if(|last| last.is_none()).is_some() {}
+    }
+
+    /// The request was dropped before it took the call's result.
+    pub(super) fn adopt<B>(&self, entry: usize, flight: Flight<'_, B>) {
+        if let Some(entry) = &mut self.entries()[entry] {
+            // SAFETY: the buffers outlive the scope, and `drain` drops them after the call has ended.
+            entry.keepsake = Some(unsafe { flight.into_keepsake() });
+        }
+    }
+}
