@@ -221,4 +221,30 @@ mod tests {
         let forged = Hello { claim: Claim { from: 9, ..CLAIM }, ..hello };
         assert!(forged.accept(&challenge, &proof, &secret).is_err());
     }
+
+    #[test]
+    fn any_damage_to_any_message_fails_the_handshake() {
+        use rand::{Rng, SeedableRng};
+        let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
+        let secret = Secret::from_token("token");
+        for round in 0..6000 {
+            let mut damage = |turn: usize, bytes: &mut [u8]| {
+                if round % 3 == turn {
+                    bytes[rng.random_range(0..bytes.len())] ^= rng.random_range(1..=255);
+                }
+            };
+            let mut run = || {
+                let sent = Hello::new(CLAIM)?;
+                let mut hello = sent;
+                damage(0, bytemuck::bytes_of_mut(&mut hello));
+                let challenge = hello.challenge(&secret)?;
+                let mut arrived = challenge;
+                damage(1, bytemuck::bytes_of_mut(&mut arrived));
+                let mut proof = sent.prove(&arrived, &secret)?;
+                damage(2, &mut proof);
+                hello.accept(&challenge, &proof, &secret)
+            };
+            assert!(run().is_err(), "round {round}");
+        }
+    }
 }

@@ -162,7 +162,12 @@ impl Transport for Router {
         header: &Header,
         amend: &mut dyn FnMut(&mut [u8]),
     ) -> bool {
-        self.sides[from] == self.sides[to] && self.to(to).relay(from, to, header, amend)
+        let side = self.sides[to];
+        let relayed = self.sides[from] == side && self.to(to).relay(from, to, header, amend);
+        if relayed {
+            self.latest = Some(side);
+        }
+        relayed
     }
 
     fn offload(&mut self) -> Option<&mut dyn Offload> {

@@ -97,9 +97,9 @@ impl Driver {
             .fold(timeout, Duration::min)
     }
 
-    fn is_done(&self) -> bool {
+    fn is_done(&mut self) -> bool {
         // The other end of a link that lingers has left, or has answered this rank's goodbye.
-        let sent = || self.state.lingering.values().all(|(_, link)| link.is_flushed());
+        let mut sent = || self.state.lingering.values_mut().all(|(_, link)| link.flush());
         self.state.leave_by.is_some_and(|by| self.mesh.has_left() && sent() || Instant::now() >= by)
     }
 

@@ -39,10 +39,6 @@ impl Link {
         !self.stream.flush().is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 
-    pub fn is_flushed(&self) -> bool {
-        self.output.is_empty()
-    }
-
     /// Passes on every note that has arrived. An error ends the link.
     pub fn read(&mut self, size: usize, mut take: impl FnMut(Note)) -> io::Result<()> {
         let mut chunk = [0; 4096];

@@ -15,6 +15,8 @@ mod link;
 mod mesh;
 mod note;
 mod overlay;
+#[cfg(test)]
+mod simulation;
 mod status;
 mod switchboard;
 

@@ -67,3 +67,63 @@ impl Note {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    fn samples() -> Vec<Note> {
+        vec![
+            Note::Ping,
+            Note::Ack(u64::MAX),
+            Note::Direct { number: 7, message: vec![1, 2, 3] },
+            Note::News(News::Message { from: 3, number: 1, message: vec![9; 40] }),
+            Note::News(News::Lost { rank: 2, loss: Loss::Unreachable("why".into()) }),
+            Note::News(News::Lost { rank: 1, loss: Loss::Silent(std::time::Duration::MAX) }),
+            Note::Goodbye { clean: true },
+        ]
+    }
+
+    #[test]
+    fn a_note_is_taken_only_when_whole() {
+        let message = vec![0xff; MAX_MESSAGE];
+        let longest = Note::News(News::Message { from: 3, number: u64::MAX, message });
+        for note in samples().into_iter().chain([longest]) {
+            let mut bytes = Vec::new();
+            note.encode(&mut bytes);
+            for cut in (0..bytes.len()).take(100) {
+                assert_eq!(Note::decode(&mut &bytes[..cut], 4).unwrap(), None);
+            }
+            assert_eq!(Note::decode(&mut &bytes[..], 4).unwrap(), Some(note));
+        }
+        assert!(Note::decode(&mut &(MAX_NOTE as u32 + 1).to_le_bytes()[..], 4).is_err());
+    }
+
+    #[test]
+    fn damaged_notes_never_panic_the_protocol() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        let mut clean = Vec::new();
+        samples().iter().for_each(|note| note.encode(&mut clean));
+        let (mut taken, mut refused) = (0, 0);
+        for _ in 0..10_000 {
+            let mut bytes = clean.clone();
+            for _ in 0..rng.random_range(1..4) {
+                let byte = rng.random::<u8>() >> rng.random_range(0..8);
+                bytes[rng.random_range(0..clean.len())] = byte;
+            }
+            let silence = std::time::Duration::from_secs(30);
+            let mut mesh = super::super::mesh::Mesh::new(0, &[Default::default(); 4], silence);
+            mesh.connected(1);
+            let mut rest = &bytes[..];
+            while let Ok(Some(note)) = Note::decode(&mut rest, 4).inspect_err(|_| refused += 1) {
+                mesh.received(1, note);
+                taken += 1;
+            }
+            mesh.tick(silence);
+        }
+        assert!(taken > 10_000 && refused > 1000, "{taken} taken, {refused} refused");
+    }
+}

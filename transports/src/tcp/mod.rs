@@ -7,6 +7,8 @@
 //! and read into the caller's buffer. An idle peer holds no buffer.
 
 mod connection;
+#[cfg(test)]
+mod fuzz;
 mod handover;
 mod inbound;
 mod outbound;
