@@ -50,10 +50,12 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use rcoll_core::engine::{MAX_IN_FLIGHT, Status};
 pub use rcoll_core::runtime::{Counters, PeerCounters, Tally};
 pub use rcoll_core::signature::{Collective, Signature};
+pub use rcoll_core::store::Store;
 pub use rcoll_core::{Error, Loss, Mismatch, Rank, Result, op};
 
 pub use self::call::Any;
 pub use self::communicator::{Communicator, Ragged};
+pub use self::join::{Builder, init, threads, threads_with};
 pub use self::request::{Failed, Pending, Persistent, Request, Scope, wait_all, wait_any};
 
 /// What it takes to write a backend.

@@ -59,10 +59,6 @@ impl Pmi {
 }
 
 impl Rendezvous for Pmi {
-    fn is_private(&self) -> bool {
-        true
-    }
-
     fn exchange(&mut self, offer: &[u8], last: bool, deadline: Instant) -> Result<Vec<Vec<u8>>> {
         self.round(offer, last, deadline).map_err(|error| {
             let problem = match error.kind() {

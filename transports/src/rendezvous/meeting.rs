@@ -35,27 +35,38 @@ pub struct Meeting {
     under_way: bool,
     /// The first rank that is known to be gone for good.
     exited: Option<Rank>,
+    /// A failure from before rank 0 came. It stands until rank 0, who may run this server, knows.
+    untold: Option<String>,
 }
 
 impl Meeting {
     pub fn new(size: usize) -> Meeting {
-        Meeting { seats: vec![Seat::default(); size], offers: 0, under_way: false, exited: None }
+        Meeting {
+            seats: vec![Seat::default(); size],
+            offers: 0,
+            under_way: false,
+            exited: None,
+            untold: None,
+        }
     }
 
     /// `guest`, who claims to be `rank`, has sent `request`.
     pub fn hear(&mut self, guest: Guest, rank: Rank, request: Request) -> Option<Answer> {
         let Request::Offer { size, last, offer } = request else {
-            let reason = format!("timed out: {}", self.absences());
-            return Some(match self.under_way && self.holds(guest, rank) {
-                true => self.fail(None, reason),
-                false => refuse(guest, reason),
+            // If the round ended just now, the guest has that answer and hangs up after it.
+            let waits = self.holds(guest, rank) && self.seats[rank].offer.is_some();
+            return waits.then(|| match self.under_way {
+                true => self.close(),
+                false => {
+                    Answer { to: vec![guest], reply: Reply::Missing(self.absences()), last: true }
+                }
             });
         };
         if let Some(objection) = self.objection(guest, rank, size) {
             // Once the right ranks have met, a wrong one does not stop them.
             return Some(match self.under_way && !self.holds(guest, rank) {
-                true => refuse(guest, objection),
-                false => self.fail(Some(guest), objection),
+                true => Answer { to: vec![guest], reply: Reply::Failed(objection), last: true },
+                false => self.fail(Some((guest, rank)), objection),
             });
         }
         self.seats[rank] = Seat { guest: Some(guest), offer: Some(offer), was_taken: true };
@@ -82,16 +93,19 @@ impl Meeting {
         self.fail(None, exit_notice(rank))
     }
 
-    /// The server is stopping.
+    /// Ends the meeting, and tells all who are seated who was missing.
     pub fn close(&mut self) -> Answer {
-        let reply = Reply::Closing(self.absences());
+        let reply = Reply::Missing(self.absences());
         Answer { to: self.adjourn(), reply, last: true }
     }
 
     /// Ends the meeting for all who are seated, and for `newcomer`.
-    pub fn fail(&mut self, newcomer: Option<Guest>, reason: String) -> Answer {
+    pub fn fail(&mut self, newcomer: Option<(Guest, Rank)>, reason: String) -> Answer {
+        let tells_rank_0 = self.seats.first().is_some_and(|seat| seat.guest.is_some())
+            || matches!(newcomer, Some((_, 0)));
+        self.untold = (!tells_rank_0).then(|| reason.clone());
         let mut to = self.adjourn();
-        to.extend(newcomer.filter(|guest| !to.contains(guest)));
+        to.extend(newcomer.map(|(guest, _)| guest).filter(|guest| !to.contains(guest)));
         Answer { to, reply: Reply::Failed(reason), last: true }
     }
 
@@ -110,7 +124,7 @@ impl Meeting {
         if seat.offer.is_some() || seat.guest.is_some_and(|seated| seated != guest) {
             return Some(format!("two processes claim to be rank {rank}"));
         }
-        self.exited.map(exit_notice)
+        self.exited.map(exit_notice).or_else(|| self.untold.clone())
     }
 
     fn complete(&mut self, last: bool) -> Answer {
@@ -142,10 +156,6 @@ impl Meeting {
         let parts = [absent(false, "never came"), absent(true, came)];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
-}
-
-fn refuse(guest: Guest, reason: String) -> Answer {
-    Answer { to: vec![guest], reply: Reply::Failed(reason), last: true }
 }
 
 fn exit_notice(rank: Rank) -> String {

@@ -4,15 +4,27 @@
 //! rounds of it: ranks first learn whether they are all on one machine, which decides where they
 //! listen, and then swap their cards.
 
+mod client;
+mod connection;
+mod folder;
 mod meeting;
+mod roll_call;
 mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 
-use std::net::IpAddr;
-use std::time::Instant;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use rcoll_core::{Rank, Result};
+use rcoll_core::{Error, Rank, Result};
 
+pub use client::{Client, Target};
+pub use folder::Folder;
+pub use roll_call::RollCall;
 pub use server::Server;
 
 /// The most that one rank may offer in a round.
@@ -26,13 +38,47 @@ pub trait Rendezvous: Send {
     /// Hands in `offer`, and returns every rank's in rank order. No round follows the `last`.
     fn exchange(&mut self, offer: &[u8], last: bool, deadline: Instant) -> Result<Vec<Vec<u8>>>;
 
-    /// Whether only the job's members can see the offers, so that these may carry its secret.
-    fn is_private(&self) -> bool;
-
-    /// This host's address on the way to the rendezvous, if the first round has shown one.
-    fn route(&self) -> Option<IpAddr> {
+    /// The address at which this rank reached the others in the first round, if it has one.
+    fn address(&self) -> Option<SocketAddr> {
         None
     }
+}
+
+/// The part that this process plays in a rendezvous.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// Its rank.
+    pub rank: Rank,
+    /// How many ranks there are.
+    pub size: usize,
+    /// Another thread sets this to end the waiting early.
+    pub cancelled: Arc<AtomicBool>,
+}
+
+impl Member {
+    /// The longest wait between two looks at the store, the server or `cancelled`.
+    const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+    fn check_cancelled(&self) -> Result<()> {
+        match self.cancelled.load(Ordering::Relaxed) {
+            true => Err(Error::Join("it was cancelled".into())),
+            false => Ok(()),
+        }
+    }
+
+    /// Sleeps before another try, unless `deadline` has passed. The pause grows with the wait so
+    /// far, which adds a bounded share to it and keeps a long wait cheap.
+    fn pause(&self, since: Instant, deadline: Instant) -> Result<bool> {
+        self.check_cancelled()?;
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(false) };
+        let pause = (since.elapsed() / 8).clamp(Duration::from_micros(200), Self::LONGEST_PAUSE);
+        thread::sleep(pause.min(left));
+        Ok(true)
+    }
+}
+
+fn timed_out(facts: impl std::fmt::Display) -> Error {
+    Error::Join(format!("timed out (RCOLL_JOIN_TIMEOUT): {facts}"))
 }
 
 /// Names ranks in a sentence, with runs as ranges: `ranks 1, 4-9`.

@@ -1,23 +1,24 @@
 //! The server behind a TCP rendezvous: one thread that carries a [`Meeting`] over sockets.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::SocketAddr;
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsRawFd;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use bytemuck::Pod;
-use mio::net::{TcpListener, TcpStream};
+use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
-use rcoll_core::Rank;
-use rustix::process::{Resource, getrlimit};
-use socket2::{Domain, Socket, Type};
+use rcoll_core::{Rank, log};
 
-use super::MAX_OFFER;
+use super::connection::Connection;
 use super::meeting::{Answer, Guest, Meeting};
-use super::wire::{self, Reply, Request};
-use crate::handshake::{Challenge, Hello, Proof, Secret};
+use super::wire::{self, Reply};
+use crate::handshake::Secret;
+use crate::net::{self, Stream, Tls};
+use crate::sys::fork::Uninherited;
+use crate::sys::{self, socket};
 
 /// How long a connection may take to prove that it knows the secret.
 const STRANGER_TIME: Duration = Duration::from_secs(10);
@@ -47,10 +48,23 @@ impl Server {
     /// Listens on `address` for `size` ranks that know `secret`. Port 0 picks a free port, and
     /// `[::]` takes IPv4 too.
     pub fn bind(address: SocketAddr, size: usize, secret: Secret) -> io::Result<Server> {
-        let mut listener = listen(address)?;
+        Server::bind_tls(address, size, secret, None)
+    }
+
+    pub(super) fn bind_tls(
+        address: SocketAddr,
+        size: usize,
+        secret: Secret,
+        tls: Option<Tls>,
+    ) -> io::Result<Server> {
+        let listener = socket::listen(address)?;
         let address = listener.local_addr()?;
         let poll = Poll::new()?;
-        poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+        poll.registry().register(
+            &mut SourceFd(&listener.as_raw_fd()),
+            LISTENER,
+            Interest::READABLE,
+        )?;
         let waker = Waker::new(poll.registry(), ORDERS)?;
         let (orders, inbox) = mpsc::channel();
         let cards = Arc::default();
@@ -58,6 +72,7 @@ impl Server {
             poll,
             listener: Some(listener),
             secret,
+            tls,
             meeting: Meeting::new(size),
             connections: BTreeMap::new(),
             strangers: BTreeMap::new(),
@@ -65,9 +80,9 @@ impl Server {
             next_guest: 0,
             cards: Arc::clone(&cards),
         };
-        let thread = thread::Builder::new().name("rcoll-meet".into()).spawn(move || {
+        let thread = sys::thread::spawn("rcoll-meet", move || {
             if let Err(error) = host.run(&inbox) {
-                tracing::error!(%error, "the rendezvous stopped");
+                log::error!(%error, "the rendezvous stopped");
             }
         })?;
         Ok(Server { address, orders, waker, cards, thread: Some(thread) })
@@ -103,24 +118,13 @@ impl Drop for Server {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
-    socket.set_reuse_address(true)?;
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
-    }
-    socket.bind(&address.into())?;
-    // All ranks may call at once, and one that finds the queue full waits a second to try again.
-    socket.listen(i32::MAX)?;
-    Ok(TcpListener::from_std(socket.into()))
-}
-
 /// The state of the server's thread.
 struct Host {
     poll: Poll,
     /// `None` once the server is stopping.
-    listener: Option<TcpListener>,
+    listener: Option<Uninherited<TcpListener>>,
     secret: Secret,
+    tls: Option<Tls>,
     meeting: Meeting,
     connections: BTreeMap<Guest, Connection>,
     /// When each unproven connection's time is up. The oldest comes first.
@@ -150,7 +154,7 @@ impl Host {
                 self.evict_stranger();
             }
         }
-        self.connections.retain(|_, connection| connection.done);
+        self.connections.retain(|_, connection| connection.has_last_reply());
         let deadline = Instant::now() + LINGER;
         while !self.connections.is_empty() && Instant::now() < deadline {
             self.wait(&mut events, Some(deadline))?;
@@ -176,19 +180,18 @@ impl Host {
 
     fn accept(&mut self) {
         while let Some(listener) = &self.listener {
-            match listener.accept() {
-                Ok((stream, _)) => {
+            match socket::accept(listener) {
+                Ok(stream) => {
                     if let Err(error) = self.admit(stream) {
-                        tracing::debug!(%error, "the rendezvous lost a new connection");
+                        log::debug!(%error, "the rendezvous lost a new connection");
                     }
                 }
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-                Err(error) if error.raw_os_error() == Some(libc::EMFILE) => {
+                Err(error) if socket::is_out_of_files(&error) => {
                     if !self.evict_stranger() {
-                        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
                         let reason = format!(
-                            "the rendezvous needs an open file for each rank, and has reached \
-                             its limit of {limit} (ulimit -n)"
+                            "the rendezvous cannot take all ranks: {}",
+                            net::explain(error)
                         );
                         let answer = self.meeting.fail(None, reason);
                         return self.deliver(answer);
@@ -199,12 +202,16 @@ impl Host {
         }
     }
 
-    fn admit(&mut self, mut stream: TcpStream) -> io::Result<()> {
+    fn admit(&mut self, stream: TcpStream) -> io::Result<()> {
         let guest = self.next_guest;
         self.next_guest += 1;
-        stream.set_nodelay(true)?;
         let interest = Interest::READABLE | Interest::WRITABLE;
-        self.poll.registry().register(&mut stream, Token(guest), interest)?;
+        self.poll.registry().register(
+            &mut SourceFd(&stream.as_raw_fd()),
+            Token(guest),
+            interest,
+        )?;
+        let stream = Stream::answerer(stream, self.tls.as_ref())?;
         self.connections.insert(guest, Connection::new(stream));
         self.strangers.insert(guest, Instant::now() + STRANGER_TIME);
         if self.strangers.len() > self.most_strangers {
@@ -230,10 +237,10 @@ impl Host {
                         self.deliver(answer);
                     }
                 }
-                Ok(None) if connection.done && connection.outbox.is_empty() => self.close(guest),
+                Ok(None) if connection.is_finished() => self.close(guest),
                 Ok(None) => return,
                 Err(error) => {
-                    tracing::debug!(rank = connection.rank(), %error, "left the rendezvous");
+                    log::debug!(rank = connection.rank(), %error, "left the rendezvous");
                     self.close(guest);
                 }
             }
@@ -255,105 +262,10 @@ impl Host {
         }
         for guest in to {
             let Some(connection) = self.connections.get_mut(&guest) else { continue };
-            connection.outbox.push_back(Arc::clone(&bytes));
-            connection.done |= last;
             // A broken connection has an event of its own coming.
-            if connection.flush().is_ok() && connection.done && connection.outbox.is_empty() {
+            if connection.reply(Arc::clone(&bytes), last).is_ok() && connection.is_finished() {
                 self.close(guest);
             }
         }
-    }
-}
-
-struct Connection {
-    stream: TcpStream,
-    stage: Stage,
-    inbox: Vec<u8>,
-    /// Replies are shared, since a copy for each rank would take memory in the square of the size.
-    outbox: VecDeque<Arc<[u8]>>,
-    /// How much of the first reply has gone.
-    sent: usize,
-    /// Whether its last reply has been queued.
-    done: bool,
-}
-
-enum Stage {
-    New,
-    Challenged(Hello, Challenge),
-    Proven(Rank),
-}
-
-impl Connection {
-    fn new(stream: TcpStream) -> Connection {
-        let (inbox, outbox) = Default::default();
-        Connection { stream, stage: Stage::New, inbox, outbox, sent: 0, done: false }
-    }
-
-    fn rank(&self) -> Option<Rank> {
-        match self.stage {
-            Stage::Proven(rank) => Some(rank),
-            _ => None,
-        }
-    }
-
-    /// Writes and reads until there is a request, or the socket would block.
-    fn advance(&mut self, secret: &Secret) -> io::Result<Option<(Rank, Request)>> {
-        loop {
-            self.flush()?;
-            match self.stage {
-                _ if self.done => return Ok(None),
-                Stage::New => {
-                    if let Some(hello) = self.take::<Hello>() {
-                        let challenge = hello.challenge(secret)?;
-                        self.outbox.push_back(bytemuck::bytes_of(&challenge).into());
-                        self.stage = Stage::Challenged(hello, challenge);
-                        continue;
-                    }
-                }
-                Stage::Challenged(hello, challenge) => {
-                    if let Some(proof) = self.take::<Proof>() {
-                        let claim = hello.accept(&challenge, &proof, secret)?;
-                        if claim.purpose != wire::PURPOSE {
-                            return Err(io::Error::other("the caller wants another listener"));
-                        }
-                        self.stage = Stage::Proven(claim.from as Rank);
-                        continue;
-                    }
-                }
-                Stage::Proven(rank) => {
-                    if let Some(request) = wire::take(&mut self.inbox, MAX_OFFER + 32)? {
-                        return Ok(Some((rank, request)));
-                    }
-                }
-            }
-            let mut chunk = [0; 4096];
-            match self.stream.read(&mut chunk) {
-                Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
-                Ok(count) => self.inbox.extend_from_slice(&chunk[..count]),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
-                Err(error) => return Err(error),
-            }
-        }
-    }
-
-    fn take<T: Pod>(&mut self) -> Option<T> {
-        let message = bytemuck::pod_read_unaligned(self.inbox.get(..size_of::<T>())?);
-        self.inbox.drain(..size_of::<T>());
-        Some(message)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        while let Some(reply) = self.outbox.front() {
-            match self.stream.write(&reply[self.sent..]) {
-                Ok(count) => self.sent += count,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                Err(error) => return Err(error),
-            }
-            if self.sent == reply.len() {
-                self.outbox.pop_front();
-                self.sent = 0;
-            }
-        }
-        Ok(())
     }
 }

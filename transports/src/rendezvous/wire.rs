@@ -24,8 +24,8 @@ pub enum Reply {
     Offers(Vec<Vec<u8>>),
     /// The group cannot form, for this reason.
     Failed(String),
-    /// The server is stopping while these ranks are missing.
-    Closing(String),
+    /// The wait is over, because the rank gave up or the server stops. These ranks are missing.
+    Missing(String),
 }
 
 /// `message` with its length in front.
