@@ -18,7 +18,7 @@ const REMOTE: usize = 1;
 
 /// A backend that reaches the ranks of this host through one backend, and the rest through another.
 ///
-/// Both see the whole roster. Where one of them has no peer to serve, the other is used bare.
+/// Both see the whole roster. Where the job needs only one of them, that one is used bare.
 pub struct Routed([Box<dyn Backend>; 2]);
 
 impl Routed {
@@ -55,7 +55,8 @@ impl Backend for Routed {
             return Ok(local);
         }
         let mut remote = remote.connect(&Roster { addresses: &far, ..*roster })?;
-        if sides.iter().filter(|&&side| side == LOCAL).count() == 1 {
+        // Decided alike on all ranks, since the links that they see steer their choice of algorithms.
+        if roster.places.iter().enumerate().all(|(rank, place)| place.host as usize == rank) {
             return Ok(remote);
         }
         let relay = Relay::start(remote.bell(), local.bell())
