@@ -40,8 +40,8 @@ impl Tls {
         let chain = certificates(chain, "certificate")?;
         let key = PrivateKeyDer::from_pem_slice(key).map_err(unusable("key"))?;
 
-        let mut provider = crypto::ring::default_provider();
-        // As strong as the key exchange, and the fastest.
+        let mut provider = crypto::aws_lc_rs::default_provider();
+        // The fastest one, and the one that TLS 1.3 makes mandatory.
         let preferred = rustls::CipherSuite::TLS13_AES_128_GCM_SHA256;
         provider.cipher_suites.sort_by_key(|suite| suite.suite() != preferred);
         let provider = Arc::new(provider);
