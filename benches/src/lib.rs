@@ -1,1 +1,23 @@
-//! What the benchmarks and the tuner share.
+//! What the benchmarks share: the method of `collbench.c`, and its command line.
+
+mod arguments;
+mod method;
+mod pages;
+
+pub use arguments::Arguments;
+pub use method::{Span, Workload, measure};
+pub use pages::Pages;
+
+/// The result of a step of a benchmark: an error of rcoll's, a bad argument or a wrong answer.
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Turns an error into a line on stderr and status 1.
+pub fn exit_code(result: Result) -> std::process::ExitCode {
+    match result {
+        Ok(()) => std::process::ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            std::process::ExitCode::FAILURE
+        }
+    }
+}
