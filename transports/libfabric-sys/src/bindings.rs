@@ -14,7 +14,6 @@ pub const FI_RECV: u64 = 1024;
 pub const FI_SEND: u64 = 2048;
 pub const FI_COMPLETION: u64 = 16777216;
 pub const FI_INJECT: u64 = 33554432;
-pub const FI_REMOTE_COMM: u64 = 4503599627370496;
 pub const FI_MR_LOCAL: u32 = 4;
 pub const FI_MR_VIRT_ADDR: u32 = 16;
 pub const FI_MR_ALLOCATED: u32 = 32;

@@ -68,8 +68,8 @@ enum Network {
     Loopback,
     /// The user named these interfaces.
     Chosen(Vec<(String, IpAddr)>),
-    /// Any, though the rendezvous is known to be reachable from `route`.
-    Any { route: Option<IpAddr> },
+    /// Any, though the rendezvous is known to be reachable through `route`.
+    Any { route: Option<(String, IpAddr)> },
 }
 
 impl Network {
@@ -78,14 +78,15 @@ impl Network {
             let why = "libfabric and UCX cannot encrypt, so TLS needs the transport auto or tcp";
             return Err(Error::Join(why.into()));
         }
-        let bound = settings.bind.filter(|ip| !ip.is_unspecified());
-        let bound = bound.map(|ip| Iface::Subnet(ip, if ip.is_ipv4() { 32 } else { 128 }));
+        let only = |ip: IpAddr| Iface::Subnet(ip, if ip.is_ipv4() { 32 } else { 128 });
+        let bound = settings.bind.filter(|ip| !ip.is_unspecified()).map(only);
         Ok(match (bound.as_ref().or(settings.iface.as_ref()), reach) {
             (Some(iface), _) => Network::Chosen(net::interfaces_of(iface)?),
             (None, Reach::OneHost) => Network::Loopback,
-            (None, Reach::Toward(rendezvous)) => Network::Any {
-                route: net::route_to(rendezvous).ok().filter(|ip| !ip.is_loopback()),
-            },
+            (None, Reach::Toward(rendezvous)) => {
+                let ip = net::route_to(rendezvous).ok().filter(|ip| !ip.is_loopback());
+                Network::Any { route: ip.and_then(|ip| net::interfaces_of(&only(ip)).ok()?.pop()) }
+            }
             (None, Reach::Unknown) => Network::Any { route: None },
         })
     }

@@ -40,7 +40,10 @@ impl Choice {
                 let same = offers.iter().filter(|offer| offer.provider() == best.provider());
                 same.min_by_key(|offer| {
                     let ip = offer.ip();
-                    (route.is_some() && ip != *route, ip.is_some_and(|ip| ip.is_loopback()))
+                    (
+                        route.as_ref().is_some_and(|route| ip != Some(route.1)),
+                        ip.is_some_and(|ip| ip.is_loopback()),
+                    )
                 })
             }),
         };

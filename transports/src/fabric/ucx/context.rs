@@ -174,11 +174,14 @@ impl Drop for Context {
 ///
 /// RDMA devices listen on no IP address, and stay available.
 fn devices(network: &Network) -> Option<String> {
-    let interfaces = match network {
+    let mut interfaces = match network {
         Network::Chosen(interfaces) => interfaces.iter().map(|(name, _)| name.clone()).collect(),
-        Network::Loopback if env::var_os("UCX_NET_DEVICES").is_none() => vec!["lo".into()],
-        _ => return None,
+        _ if env::var_os("UCX_NET_DEVICES").is_some() => return None,
+        Network::Loopback => vec!["lo".into()],
+        Network::Any { route } => vec![route.as_ref()?.0.clone()],
     };
+    interfaces.sort();
+    interfaces.dedup();
     Some([interfaces, rdma_ports()].concat().join(","))
 }
 
