@@ -148,7 +148,7 @@ impl Driver {
             dials.map(|(line, dial)| (line.1, self.state.now - dial.began)).collect();
         for (peer, age) in ages.into_iter().filter(|&(_, age)| age >= TICK) {
             self.mesh.watch(peer);
-            if age / 2 > self.silence + TICK {
+            if age / 2 > self.silence.max(TICK) {
                 self.abandon_data_dial(peer);
             }
         }
