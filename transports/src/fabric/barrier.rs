@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use rcoll_core::Rank;
+use rcoll_core::{Rank, log};
 use rustc_hash::FxHashSet;
 
 use super::courier::Courier;
@@ -56,7 +56,7 @@ impl Barriers {
         if self.slots.len() == BARRIER_SLOTS {
             return;
         }
-        tracing::debug!(context, slot = self.slots.len(), "barriers run on the fabric");
+        log::debug!(context, slot = self.slots.len(), "barriers run on the fabric");
         self.slots.push(context);
         let first_child = 2 * self.seat.rank + 1;
         for child in first_child..self.seat.size.min(first_child + 2) {

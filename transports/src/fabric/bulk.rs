@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 use std::{io, mem, ptr, thread};
 
-use rcoll_core::Rank;
+use rcoll_core::{Rank, log};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::courier::Courier;
@@ -344,7 +344,7 @@ impl Bulk {
 
     /// Drops the port, and with it every job.
     fn close(&mut self, courier: &mut Courier, why: &str) {
-        tracing::info!(why, "closing the port for large messages");
+        log::info!(why, "closing the port for large messages");
         self.port = None;
         for (peer, _) in self.contacts.drain() {
             courier.tell(peer, &Note::BulkClosed);

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::{io, mem};
 
-use rcoll_core::Rank;
 use rcoll_core::frame::Header;
+use rcoll_core::{Rank, log};
 
 use super::buffers::{Buffer, Pool, Refusal};
 use super::link::{Connecting, Health, Link};
@@ -195,7 +195,7 @@ impl Courier {
                 (Way::To(peer), outcome) => self.sent(peer, outcome),
                 (Way::In, Ok(buffer)) => self.arrived(buffer),
                 // Its sender died on the way, which the control plane will report.
-                (Way::In, Err(error)) => tracing::debug!(%error, "a packet did not arrive whole"),
+                (Way::In, Err(error)) => log::debug!(%error, "a packet did not arrive whole"),
             }
         }
         self.ended = ended;
@@ -221,7 +221,7 @@ impl Courier {
             envelope.proof == proof && (envelope.from as usize) < self.seat.size
         });
         let Some(envelope) = envelope else {
-            tracing::warn!("dropped a message from outside the job");
+            log::warn!("dropped a message from outside the job");
             return self.pool.recycle(buffer);
         };
         let peer = envelope.from as Rank;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rcoll_core::frame::Header;
 use rcoll_core::transport::{Bell, Link, LinkKind, MIN_PAYLOAD, Offload, Transport, Work};
-use rcoll_core::{Error, Rank, Result};
+use rcoll_core::{Error, Rank, Result, log};
 use serde::{Deserialize, Serialize};
 
 use super::barrier::Barriers;
@@ -95,7 +95,7 @@ impl Fabric {
             let why = format!("its messages hold {limit} bytes, and rcoll needs {needed}");
             return Err(io::Error::other(why));
         }
-        tracing::info!(provider, max_payload, barrier = abilities.barrier, "the fabric is open");
+        log::info!(provider, max_payload, barrier = abilities.barrier, "the fabric is open");
         let passwords: Vec<_> = (0..seat.size)
             .map(|rank| Passwords::new(roster.secret, rank, abilities.tag_mask))
             .collect();

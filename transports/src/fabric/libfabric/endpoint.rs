@@ -7,7 +7,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use rcoll_core::Rank;
+use rcoll_core::{Rank, log};
 use rcoll_libfabric_sys::*;
 use rustc_hash::FxHashMap;
 
@@ -114,7 +114,7 @@ impl Endpoint {
                 groups.on_passed(slot, outcome.map(drop))
             }
             // Injected messages and a provider's own traffic fail without a context of ours.
-            _ => tracing::debug!(?outcome, "libfabric reported on no known operation"),
+            _ => log::debug!(?outcome, "libfabric reported on no known operation"),
         }
         None
     }

@@ -10,6 +10,7 @@ use std::ffi::CStr;
 use std::io;
 use std::sync::OnceLock;
 
+use rcoll_core::log;
 use rcoll_libfabric_sys::Libfabric;
 
 use self::choice::Choice;
@@ -37,7 +38,7 @@ pub(super) fn open(network: &Network, demands: Demands) -> io::Result<Opened> {
         // Version 2 offers collectives also when FI_PROVIDER hides `off_coll`, which runs them.
         let collective = choice.collective.as_ref().and_then(|info| {
             Endpoint::open(choice.clone(), info)
-                .inspect_err(|error| tracing::debug!(%error, "the provider has no barrier"))
+                .inspect_err(|error| log::debug!(%error, "the provider has no barrier"))
                 .ok()
         });
         let endpoint =

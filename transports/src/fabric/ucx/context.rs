@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::{env, fs, io, ptr};
 
+use rcoll_core::log;
 use rcoll_ucx_sys::*;
 
 use super::{Role, check};
@@ -30,7 +31,7 @@ impl Setup {
         let resources = description.lines().filter(|line| line.contains("resource"));
         let resources: Vec<&str> =
             resources.filter_map(|line| line.split(' ').next_back()).collect();
-        tracing::info!(?resources, "UCX is open");
+        log::info!(?resources, "UCX is open");
         setup.transports =
             resources.iter().filter_map(|r| Some(r.split_once('/')?.0.into())).collect();
         Ok(setup)

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::{io, mem, ptr, slice};
 
-use rcoll_core::Rank;
+use rcoll_core::{Rank, log};
 use rcoll_ucx_sys::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -325,7 +325,7 @@ impl Peers {
     fn connect(&mut self, rank: Rank) -> io::Result<ucp_ep_h> {
         /// Without a handler UCX prints the failure, or aborts. With one it fails the requests.
         extern "C" fn on_failure(_: *mut c_void, _: ucp_ep_h, status: ucs_status_t) {
-            tracing::debug!(status, "a UCX endpoint failed");
+            log::debug!(status, "a UCX endpoint failed");
         }
         let (create, worker) = (self.library.ucp_ep_create, self.worker);
         let peer = self.get(rank)?;
