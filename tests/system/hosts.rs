@@ -1,0 +1,13 @@
+//! Jobs across hosts.
+
+use rcoll_tests::Network;
+
+#[test]
+fn ranks_in_one_namespace_are_one_host() {
+    let network = Network::new(3);
+    let mates = network.job(&[0, 1, 0, 2, 1, 0]).run(|world| {
+        world.barrier()?;
+        Ok(world.split_by_host()?.world_ranks().to_vec())
+    });
+    assert_eq!(mates[..4], [vec![0, 2, 5], vec![1, 4], vec![0, 2, 5], vec![3]]);
+}

@@ -1,0 +1,3 @@
+//! The second tier: tests that need root and system packages. `tests/run` installs those.
+
+mod hosts;
