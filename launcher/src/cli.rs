@@ -7,10 +7,9 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum, ValueHint};
+use rcoll_transports::endpoint::Choice;
+use rcoll_transports::rendezvous::MAX_RANKS;
 use serde::{Deserialize, Serialize};
-
-/// The most ranks in a job, and slots in a list of hosts.
-pub const MAX_RANKS: usize = 1 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +31,7 @@ pub struct Options {
 
     /// The transport, as in RCOLL_TRANSPORT: auto, shm, tcp, libfabric, ucx, or a pair
     #[arg(long, value_name = "NAME")]
-    pub transport: Option<String>,
+    pub transport: Option<Choice>,
 
     /// Hosts and their slots, such as a:32,b:32
     #[arg(short = 'H', long, alias = "host", value_name = "LIST", help_heading = "Hosts")]

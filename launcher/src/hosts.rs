@@ -7,8 +7,7 @@ use std::net::Ipv6Addr;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-
-use crate::cli::MAX_RANKS;
+use rcoll_transports::rendezvous::MAX_RANKS;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 

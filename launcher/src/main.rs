@@ -11,6 +11,7 @@
 
 mod agent;
 mod cli;
+mod doctor;
 mod head;
 mod hosts;
 mod plan;
@@ -41,8 +42,12 @@ mod status {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    if arguments == [agent::FLAG] {
-        return finish(agent::run().map(|()| 0));
+    match &arguments[..] {
+        [flag] if flag == agent::FLAG => return finish(agent::run().map(|()| 0)),
+        [flag, host] if flag == doctor::FLAG => {
+            return finish(doctor::run(&host.to_string_lossy()));
+        }
+        _ => {}
     }
     let (options, programs) = cli::parse(arguments).unwrap_or_else(|error| error.exit());
     if let Some(shell) = options.completions {

@@ -7,9 +7,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use rcoll_transports::endpoint::{Choice, Network};
+use rcoll_transports::rendezvous::MAX_RANKS;
 use rcoll_transports::sys::cpu::CpuSet;
 
-use crate::cli::{MAX_RANKS, MapBy, Options, Program};
+use crate::cli::{MapBy, Options, Program};
 use crate::hosts::{self, Slots};
 use crate::protocol::App;
 use crate::{agent, sys};
@@ -67,6 +69,16 @@ impl Plan {
             }
         }
         Ok(Plan { size, apps, hosts })
+    }
+
+    /// Whether data between hosts will travel on TCP.
+    pub fn uses_tcp(&self) -> bool {
+        let setting = self.apps[0].variables.iter().rfind(|(name, _)| name == "RCOLL_TRANSPORT");
+        let choice = setting.and_then(|(_, value)| value.to_str()?.parse().ok());
+        matches!(
+            choice.unwrap_or_default(),
+            Choice::Only(Network::Tcp) | Choice::ShmAnd(Network::Tcp)
+        )
     }
 }
 
@@ -128,7 +140,9 @@ fn variables(options: &Options, exports: &[OsString]) -> Result<Vec<(OsString, O
         };
         variables.push((name.into(), value));
     }
-    variables.extend(options.transport.iter().map(|name| ("RCOLL_TRANSPORT".into(), name.into())));
+    variables.extend(
+        options.transport.iter().map(|name| ("RCOLL_TRANSPORT".into(), name.to_string().into())),
+    );
     Ok(variables)
 }
 

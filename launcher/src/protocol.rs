@@ -51,8 +51,8 @@ pub enum Order {
     Stop(i32),
     /// All ranks have ended: clear up, send the last output and exit.
     Finish,
-    /// Kill everything and exit now.
-    Abandon,
+    /// Nobody reads this stream any more.
+    Discard(Stream),
     /// The head is there.
     Beat,
 }
@@ -95,6 +95,8 @@ pub struct Job {
     pub output_dir: Option<PathBuf>,
     /// Whether somebody is watching each stream, and so should see prompts and progress bars.
     pub watched: [bool; 2],
+    /// The soft limit on open files for the ranks, if not the agent's.
+    pub file_limit: Option<u64>,
     pub keep_going: bool,
     pub grace: Duration,
     pub timeout: Option<Duration>,
@@ -106,6 +108,7 @@ pub struct Job {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct App {
     pub ranks: Range<usize>,
+    /// Empty for the probe of `--doctor`, which is the agent's own program.
     pub command: Vec<OsString>,
     pub variables: Vec<(OsString, OsString)>,
     pub folder: Option<PathBuf>,

@@ -20,7 +20,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
-use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGSTOP, SIGTERM, SIGUSR1, SIGUSR2};
+use libc::{
+    SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGSTOP, SIGTERM, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2,
+};
 use rcoll_transports::blame;
 use rcoll_transports::handshake::Secret;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -85,8 +87,8 @@ struct Agent {
     has_children: bool,
     input: Option<mpsc::Sender<ByteBuf>>,
     sources: Vec<Source>,
-    /// The bytes of each stream that the head has yet to write out.
-    on_the_way: [usize; 2],
+    /// The bytes of each stream that the head has yet to write out, unless it is discarded.
+    on_the_way: [Option<usize>; 2],
     buffer: Vec<u8>,
 
     /// When an agent without a head enforces `--timeout`.
@@ -145,7 +147,7 @@ impl Agent {
             has_children: false,
             input: None,
             sources: Vec::new(),
-            on_the_way: [0; 2],
+            on_the_way: [Some(0); 2],
             buffer: Vec::with_capacity(1 << 16),
             kill_at: None,
             finishing: false,
@@ -177,7 +179,7 @@ impl Agent {
 
     /// Waits for something to happen, and deals with it.
     fn wait(&mut self) -> Result<()> {
-        let has_room = |source: &Source| self.on_the_way[source.stream as usize] < WINDOW;
+        let has_room = |source: &Source| self.on_the_way[source.stream as usize] < Some(WINDOW);
         let polled: Vec<usize> =
             (0..self.sources.len()).filter(|&index| has_room(&self.sources[index])).collect();
         // With no process left to write, a pipe that is empty has ended.
@@ -223,14 +225,16 @@ impl Agent {
             let source = &mut self.sources[index];
             let (rank, stream) = (source.rank, source.stream);
             let bytes = match source.due {
-                _ if self.on_the_way[stream as usize] >= WINDOW => continue,
+                _ if self.on_the_way[stream as usize] >= Some(WINDOW) => continue,
                 _ if ready => source.read(&mut self.buffer),
                 _ if draining => source.close(),
                 Some(due) if due <= now => source.flush(),
                 _ => continue,
             };
-            if !bytes.is_empty() && self.orders.is_some() {
-                self.on_the_way[stream as usize] += bytes.len();
+            if !bytes.is_empty()
+                && let Some(on_the_way) = &mut self.on_the_way[stream as usize]
+            {
+                *on_the_way += bytes.len();
                 self.head.send(Report::Output { rank, stream, bytes: bytes.into() });
                 served = index + 1;
             }
@@ -271,18 +275,18 @@ impl Agent {
             }
             Order::Input(bytes) if bytes.is_empty() => self.input = None,
             Order::Input(bytes) => drop(self.input.as_ref().map(|input| input.send(bytes))),
-            Order::Written(stream, bytes) => self.on_the_way[stream as usize] -= bytes,
+            Order::Written(stream, bytes) => {
+                if let Some(on_the_way) = &mut self.on_the_way[stream as usize] {
+                    *on_the_way -= bytes;
+                }
+            }
             Order::Signal(signal) => {
                 self.suspended = signal == SIGSTOP;
                 self.signal(signal);
             }
             Order::Stop(signal) => self.stop(signal),
             Order::Finish => self.finishing = true,
-            Order::Abandon => {
-                self.lose_head();
-                self.stop(SIGKILL);
-                self.lingering.clear();
-            }
+            Order::Discard(stream) => self.on_the_way[stream as usize] = None,
             Order::Prepare(_) | Order::Beat => {}
         }
     }
@@ -336,7 +340,7 @@ impl Agent {
     }
 
     fn lose_head(&mut self) {
-        (self.orders, self.input, self.on_the_way, self.finishing) = (None, None, [0; 2], true);
+        (self.orders, self.input, self.on_the_way, self.finishing) = (None, None, [None; 2], true);
         if self.job.keep_going { self.signal(SIGCONT) } else { self.stop(SIGTERM) }
     }
 
@@ -365,9 +369,16 @@ impl Agent {
 
     fn reap(&mut self) {
         loop {
-            let child = process::wait(WaitOptions::NOHANG);
+            let child = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED);
             self.has_children = child.is_ok();
             let Ok(Some((pid, status))) = child else { return };
+            if let Some(signal) = status.stopping_signal() {
+                if let (Some((rank, _)), SIGTTIN | SIGTTOU) = (self.running.get(&pid), signal) {
+                    let notice = format!("rank {rank} is stopped: it tried to use the terminal");
+                    self.head.send(Report::Notice(notice));
+                }
+                continue;
+            }
             let Some((rank, lifeline)) = self.running.remove(&pid) else { continue };
             let end = match status.terminating_signal() {
                 Some(signal) => End::Killed(signal),

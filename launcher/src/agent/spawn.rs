@@ -11,10 +11,10 @@ use rustix::process::{Pid, Rlimit};
 
 use super::binding;
 use super::output::Source;
-use crate::plan::ranges;
+use crate::plan::{path_of_rlaunch, ranges};
 use crate::protocol::{App, End, Job, Stream};
-use crate::status;
 use crate::sys::{self, Lifeline};
+use crate::{doctor, status};
 
 /// What is the same for all ranks of this host.
 pub struct Spawner {
@@ -22,7 +22,7 @@ pub struct Spawner {
     pub bindings: Vec<Vec<usize>>,
     /// All of the job's CPUs on this host.
     pub cpus: String,
-    /// The limit on open files that the agent was started with.
+    /// The limit on open files as the user had it.
     files: Rlimit,
     agent: SocketAddr,
 }
@@ -45,7 +45,8 @@ impl Spawner {
             fs::create_dir_all(folder)
                 .with_context(|| format!("--output-dir {}", folder.display()))?;
         }
-        let files = sys::raise_file_limit();
+        let mut files = sys::raise_file_limit();
+        files.current = job.file_limit.or(files.current);
         let (ranks, hard) = (job.ranks.len(), files.maximum.unwrap_or(u64::MAX));
         let needed = 32 + ranks as u64 * if job.output_dir.is_some() { 1 } else { 3 };
         ensure!(
@@ -67,8 +68,20 @@ impl Spawner {
     ) -> Result<Spawned, End> {
         let rank = job.ranks[local];
         let app = &job.apps[job.apps.partition_point(|app| app.ranks.end <= rank)];
-        let mut command = Command::new(&app.command[0]);
-        command.args(&app.command[1..]).envs(app.variables.iter().cloned()).envs([
+        let unprepared = |error| End::NeverRan {
+            status: status::LAUNCH_FAILED,
+            why: format!("could not be started: {error:#}"),
+        };
+        let words = match app.command.is_empty() {
+            true => vec![
+                path_of_rlaunch().map_err(unprepared)?.into(),
+                doctor::FLAG.into(),
+                job.host.clone().into(),
+            ],
+            false => app.command.clone(),
+        };
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).envs(app.variables.iter().cloned()).envs([
             ("RCOLL_RANK", rank.to_string()),
             ("RCOLL_SIZE", job.size.to_string()),
             ("RCOLL_LOCAL_RANK", local.to_string()),
@@ -87,10 +100,6 @@ impl Spawner {
         }
         command.stdin(if rank == 0 && restarts == 0 { Stdio::piped() } else { Stdio::null() });
 
-        let unprepared = |error| End::NeverRan {
-            status: status::LAUNCH_FAILED,
-            why: format!("could not be started: {error:#}"),
-        };
         let mut sources = Vec::new();
         let mut output = |stream| -> Result<Stdio> {
             if let Some(folder) = &job.output_dir {
@@ -104,7 +113,8 @@ impl Spawner {
         command.stderr(output(Stream::Err).map_err(unprepared)?);
         let lifeline = sys::confine(&mut command, &self.bindings[local], self.files)
             .map_err(|error| unprepared(error.into()))?;
-        let mut child = command.spawn().map_err(|error| cannot_run(app, &error))?;
+        let mut child =
+            command.spawn().map_err(|error| cannot_run(app, words[0].as_ref(), &error))?;
         Ok(Spawned { pid: Pid::from_child(&child), lifeline, stdin: child.stdin.take(), sources })
     }
 }
@@ -116,8 +126,7 @@ fn log_file(folder: &Path, rank: usize, stream: Stream, append: bool) -> Result<
     file.with_context(|| path.display().to_string())
 }
 
-fn cannot_run(app: &App, error: &io::Error) -> End {
-    let program = Path::new(&app.command[0]);
+fn cannot_run(app: &App, program: &Path, error: &io::Error) -> End {
     let name = program.display();
     let is_there = app.folder.as_deref().unwrap_or(Path::new(".")).join(program).is_file();
     let (status, why) = match error.kind() {

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -27,23 +26,35 @@ struct Text {
     agent: Option<Outbox<Order>>,
 }
 
+/// A write of one piece that takes this long means that the reader has stalled.
+const STALL: Duration = Duration::from_secs(1);
+
 pub struct Console {
+    /// For stdout and stderr, which may be the same.
     sinks: [mpsc::Sender<Text>; 2],
-    written: Arc<AtomicUsize>,
-    /// How many threads are still writing. Each ends with an [`Event::Written`].
-    pub writers: usize,
+    states: [Arc<Mutex<State>>; 2],
+}
+
+/// What the thread that writes a stream is doing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Waiting,
+    Writing(Instant),
+    Ended,
 }
 
 impl Console {
     pub fn open(tags: bool, events: &mpsc::Sender<Event>) -> io::Result<Console> {
-        let written = Arc::new(AtomicUsize::new(0));
         let start = |file: File| {
             let (sender, texts) = mpsc::channel();
-            let (events, written) = (events.clone(), written.clone());
+            let (events, state) = (events.clone(), Arc::new(Mutex::new(State::Waiting)));
             let lines = Lines { tags, tidy: tags || file.is_terminal(), unfinished: None };
-            let sink = Sink { file, lines, written };
-            thread::Builder::new().spawn(move || events.send(Event::Written(sink.drain(texts))))?;
-            io::Result::Ok(sender)
+            let mut sink = Sink { file, lines, state: state.clone(), events };
+            thread::Builder::new().spawn(move || {
+                let outcome = sink.drain(texts);
+                sink.end(outcome);
+            })?;
+            io::Result::Ok((sender, state))
         };
         let file = |fd: BorrowedFd<'_>| fd.try_clone_to_owned().map(File::from);
         let identity = |file: &File| file.metadata().map(|data| (data.dev(), data.ino()));
@@ -52,7 +63,7 @@ impl Console {
         let shared = identity(&out)? == identity(&err)?;
         let out = start(out)?;
         let err = if shared { out.clone() } else { start(err)? };
-        Ok(Console { sinks: [out, err], written, writers: if shared { 1 } else { 2 } })
+        Ok(Console { sinks: [out.0, err.0], states: [out.1, err.1] })
     }
 
     pub fn pass_on(&self, rank: usize, stream: Stream, bytes: Vec<u8>, agent: Outbox<Order>) {
@@ -66,9 +77,17 @@ impl Console {
         let _ = self.sinks[Stream::Err as usize].send(Text { author: None, bytes, agent: None });
     }
 
-    /// The bytes written so far.
-    pub fn progress(&self) -> usize {
-        self.written.load(Relaxed)
+    /// Whether `stream` takes no more: it is closed or broken.
+    pub fn has_ended(&self, stream: Stream) -> bool {
+        self.state(stream) == State::Ended
+    }
+
+    pub fn has_stalled(&self, stream: Stream) -> bool {
+        matches!(self.state(stream), State::Writing(since) if since.elapsed() > STALL)
+    }
+
+    fn state(&self, stream: Stream) -> State {
+        *self.states[stream as usize].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Lets the threads end once they have written everything.
@@ -80,11 +99,23 @@ impl Console {
 struct Sink {
     file: File,
     lines: Lines,
-    written: Arc<AtomicUsize>,
+    state: Arc<Mutex<State>>,
+    events: mpsc::Sender<Event>,
 }
 
 impl Sink {
-    fn drain(mut self, texts: mpsc::Receiver<Text>) -> io::Result<()> {
+    fn enter(&self, state: State) {
+        *self.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
+    }
+
+    /// In one step, so that a head which sees the end has the outcome waiting for it.
+    fn end(self, outcome: io::Result<()>) {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let _ = self.events.send(Event::Written(outcome));
+        *state = State::Ended;
+    }
+
+    fn drain(&mut self, texts: mpsc::Receiver<Text>) -> io::Result<()> {
         for Text { author, bytes, agent } in texts {
             let length = bytes.len();
             let bytes = self.lines.dress(author, bytes);
@@ -101,12 +132,10 @@ impl Sink {
 
     fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
+            self.enter(State::Writing(Instant::now()));
             // In pieces, so that a slow reader can be told from a stalled one.
             match self.file.write(&bytes[..bytes.len().min(1 << 16)]) {
-                Ok(length) => {
-                    self.written.fetch_add(length, Relaxed);
-                    bytes = &bytes[length..];
-                }
+                Ok(length) => bytes = &bytes[length..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     let _ = poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], None);
                 }
@@ -114,6 +143,7 @@ impl Sink {
                 Err(error) => return Err(error),
             }
         }
+        self.enter(State::Waiting);
         Ok(())
     }
 }

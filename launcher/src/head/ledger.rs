@@ -36,6 +36,15 @@ impl Ledger {
         self.fates.get(rank) == Some(&Fate::Running)
     }
 
+    /// How `rank` has ended, if it has.
+    pub fn describe(&self, rank: usize) -> Option<String> {
+        match &self.fates[rank] {
+            Fate::Running => None,
+            Fate::Ended(end) => Some(end.to_string()),
+            Fate::Dismissed => Some("is gone".into()),
+        }
+    }
+
     pub fn blame(&mut self, rank: usize, culprit: usize) {
         if culprit < self.fates.len() && self.is_running(rank) {
             self.blames[rank].get_or_insert(culprit);

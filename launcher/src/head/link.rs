@@ -1,16 +1,19 @@
 //! Starting an agent, and listening to it.
 
-use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
+use std::convert::Infallible;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::Sender;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::Event;
 use crate::plan::{Host, path_of_rlaunch};
-use crate::protocol::{GREETING, Inbox, Order, Outbox, Readiness, Report, Silence, VERSION};
+use crate::protocol::{End, GREETING, Inbox, Order, Outbox, Readiness, Report, Silence, VERSION};
 use crate::{agent, status};
 
 /// The most that a login script may print.
@@ -21,82 +24,119 @@ pub struct Link {
     pub orders: Outbox<Order>,
     pub silence: Silence,
     pub readiness: Option<Readiness>,
-    /// The agent, or the remote shell that runs it, until the link is closed.
-    process: Option<Child>,
+    /// The agent, or the remote shell that runs it.
+    process: Child,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Open,
+    /// The process has been asked to end, and is killed at this time.
+    Cut(Instant),
+    Closed,
 }
 
 impl Link {
     /// Starts the agent of the `index`-th host, without waiting for it.
     pub fn open(index: usize, host: &Host, events: Sender<Event>) -> Result<Link> {
-        let mut command = match &host.remote {
-            Some(words) => Command::new(&words[0]),
-            None => Command::new(path_of_rlaunch()?),
+        let (program, arguments) = match &host.remote {
+            Some(words) => (words[0].clone().into(), &words[1..]),
+            None => (path_of_rlaunch()?, &[agent::FLAG.into()][..]),
         };
-        match &host.remote {
-            Some(words) => command.args(&words[1..]).env_remove("SLURM_LABELIO"),
-            None => command.arg(agent::FLAG),
-        };
+        let mut command = Command::new(&program);
+        // With these, srun would change the link's bytes or send them elsewhere.
+        for name in
+            ["SLURM_LABELIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SRUN_INPUT", "SRUN_OUTPUT"]
+        {
+            command.env_remove(name);
+        }
         // In a group of its own, it gets the terminal's signals only through the head.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
-        let mut process = (command.spawn())
-            .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+        let mut process =
+            command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
         let (stdin, stdout) =
             process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+        let pid = Pid::from_child(&process);
         thread::Builder::new().spawn(move || {
             let Err(error) = listen(index, stdout, &events);
             let closed =
-                error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::UnexpectedEof);
+                error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::UnexpectedEof);
+            if closed {
+                // The head must not wait, and it reaps the process, so that the id stays valid.
+                let _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            }
             let _ = events.send(Event::Closed(index, (!closed).then(|| error.to_string())));
         })?;
         let (orders, _) = Outbox::open(stdin)?;
-        Ok(Link { orders, silence: Silence::default(), readiness: None, process: Some(process) })
+        Ok(Link {
+            orders,
+            silence: Silence::default(),
+            readiness: None,
+            process,
+            state: State::Open,
+        })
     }
 
     pub fn is_open(&self) -> bool {
-        self.process.is_some()
+        self.state == State::Open
     }
 
-    /// Waits for a process that has closed the link, and says how it ended if it failed.
-    pub fn close(&mut self, host: &Host) -> Option<String> {
+    /// Says how the process ended, after it has closed the link.
+    pub fn close(&mut self, host: &Host) -> String {
         self.orders.close();
-        let ended = self.process.take()?.wait().ok().filter(|ended| !ended.success())?;
-        let code = ended.code().map(|code| code as u8);
-        Some(match (&host.remote, code) {
-            (Some(words), Some(status::NOT_FOUND | status::CANNOT_RUN))
-                if self.readiness.is_none() =>
-            {
-                let path = &words[words.len() - 2];
+        self.state = State::Closed;
+        let ended = match self.process.wait() {
+            Ok(ended) => {
+                ended.signal().map_or(End::Exited(ended.code().unwrap_or(0) as u8), End::Killed)
+            }
+            Err(error) => return error.to_string(),
+        };
+        match (host.remote.as_deref(), &ended) {
+            (Some([.., path, _]), End::Exited(status::NOT_FOUND | status::CANNOT_RUN)) => {
                 format!("cannot run {path} there; install it, or give --remote-rlaunch")
             }
-            (Some(words), Some(code)) => format!("{} exited with status {code}", words[0]),
-            (Some(words), None) => format!("{} ended with {ended}", words[0]),
-            (None, _) => format!("its agent ended with {ended}"),
-        })
+            (Some([shell, ..]), _) => format!("{shell} {ended}"),
+            _ => format!("its agent {ended}"),
+        }
     }
 
     /// Closes the link without waiting for the other end.
     pub fn cut(&mut self) {
-        self.orders.close();
-        if let Some(mut process) = self.process.take() {
-            let group = rustix::process::Pid::from_child(&process);
-            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-            let _ = process.wait();
+        if self.is_open() {
+            self.orders.close();
+            // Gently at first, so that srun cancels its step.
+            self.signal(Signal::TERM);
+            self.state = State::Cut(Instant::now() + Duration::from_secs(1));
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = kill_process_group(Pid::from_child(&self.process), signal);
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.cut();
+        let State::Cut(deadline) = self.state else { return };
+        while matches!(self.process.try_wait(), Ok(None)) {
+            if Instant::now() > deadline {
+                return self.signal(Signal::KILL);
+            }
+            thread::sleep(Duration::from_millis(1));
         }
     }
 }
 
-fn listen(
-    index: usize,
-    link: ChildStdout,
-    events: &Sender<Event>,
-) -> Result<std::convert::Infallible> {
+fn listen(index: usize, link: ChildStdout, events: &Sender<Event>) -> Result<Infallible> {
     let mut link = BufReader::with_capacity(1 << 16, link);
     let mut opening = link.by_ref().take(MAX_CHATTER);
     loop {
         let mut line = Vec::new();
         if opening.read_until(b'\n', &mut line)? == 0 {
             ensure!(opening.limit() > 0, "the remote shell prints without end");
-            bail!(io::Error::from(io::ErrorKind::UnexpectedEof));
+            bail!(io::Error::from(ErrorKind::UnexpectedEof));
         }
         let line = String::from_utf8_lossy(&line);
         let Some((_, version)) = line.split_once(GREETING) else {

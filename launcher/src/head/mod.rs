@@ -2,31 +2,35 @@
 //!
 //! All that can block has a thread that sends [`Event`]s, so the head itself always gets to act.
 
+mod calls;
 mod console;
 mod ledger;
 mod link;
+mod rendezvous;
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use humantime::format_duration;
 use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
 use libc::{SIGUSR1, SIGUSR2};
 use rcoll_transports::handshake::Secret;
-use rcoll_transports::rendezvous::Server;
+
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{raise, signal_name};
 
 use self::console::Console;
 use self::ledger::Ledger;
 use self::link::Link;
-use crate::cli::Options;
+use self::rendezvous::Rendezvous;
+use crate::cli::{BindTo, Options};
 use crate::plan::{self, Plan};
-use crate::protocol::{End, HEARTBEAT, Job, Order, Report};
+use crate::protocol::{End, HEARTBEAT, Job, Order, Report, Stream};
 use crate::{status, sys};
 
 /// After a failure, how long the other ranks have to print the errors that it gave them.
@@ -35,8 +39,10 @@ const LAST_WORDS: Duration = Duration::from_millis(250);
 /// After a failure, how long a rank that has left the group and was blamed has to exit.
 const CULPRIT_WAIT: Duration = Duration::from_secs(5);
 
-/// Once a job has failed, how long its output may wait for a reader that takes none.
-const STALL: Duration = Duration::from_secs(1);
+/// A signal that repeats sooner than this came by two routes, as it does from `timeout`.
+const ECHO: Duration = Duration::from_millis(200);
+
+const STREAMS: [Stream; 2] = [Stream::Out, Stream::Err];
 
 enum Event {
     /// From the agent of the host with this index.
@@ -46,6 +52,8 @@ enum Event {
     Signal(i32),
     /// A thread of the console has ended.
     Written(io::Result<()>),
+    /// What the ranks are doing, and whether they were asked because the time is up.
+    Calls(Vec<String>, bool),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,11 +82,15 @@ pub fn run(options: &Options, plan: &Plan) -> Result<u8> {
     }
     let status = head.conclude();
     head.console.close();
-    while head.console.writers > 0 && !head.abandoned {
+    while !STREAMS.iter().all(|&stream| head.is_done_with(stream)) {
         head.wait(&events);
     }
-    // Output that could not be written is a failure too.
-    Ok(if status == 0 { head.verdict.map_or(0, |verdict| verdict.status) } else { status })
+    events.try_iter().for_each(|event| head.handle(event));
+    // The last of the output may have failed, or a signal have ended the wait for its reader.
+    match head.verdict.take().filter(|_| status == 0) {
+        Some(Verdict { message: Some(message), .. }) => bail!(message),
+        late => Ok(late.map_or(status, |verdict| verdict.status)),
+    }
 }
 
 struct Head<'a> {
@@ -87,8 +99,10 @@ struct Head<'a> {
     /// The index of each rank's host.
     homes: Vec<usize>,
     links: Vec<Link>,
-    rendezvous: Server,
+    rendezvous: Rendezvous,
     console: Console,
+    events: mpsc::Sender<Event>,
+    /// Asks for the next piece of stdin.
     input: mpsc::Sender<()>,
     ledger: Ledger,
     restarts: HashMap<usize, u32>,
@@ -98,37 +112,27 @@ struct Head<'a> {
     interrupted: Option<i32>,
     deadline: Option<Instant>,
     next_beat: Instant,
-    /// How much output had been written when, if the job has failed and only output is left.
-    progress: Option<(usize, Instant)>,
-    /// The output that is left will not be waited for.
-    abandoned: bool,
+    last_signal: Option<Instant>,
+    /// How many signals have come while the job was stopping.
+    urged: u32,
+    /// The streams that the agents no longer send.
+    discarded: [bool; 2],
 }
 
 impl<'a> Head<'a> {
     fn start(options: &'a Options, plan: &'a Plan, events: mpsc::Sender<Event>) -> Result<Self> {
         listen_for_signals(events.clone())?;
+        let files = sys::raise_file_limit();
         let mut links = Vec::new();
         let mut homes = vec![0; plan.size];
         for (index, host) in plan.hosts.iter().enumerate() {
-            // The local agent passes the user's limit on to its ranks, so it is raised no sooner.
             let link = Link::open(index, host, events.clone());
             links.push(link.with_context(|| format!("cannot start on {}", host.name))?);
             host.ranks.iter().for_each(|&rank| homes[rank] = index);
         }
-        sys::raise_file_limit();
 
         let token = Secret::fresh_token()?;
-        let one_host = plan.hosts.iter().all(|host| host.remote.is_none());
-        let serve =
-            |ip| Server::bind(SocketAddr::new(ip, 0), plan.size, Secret::from_token(&token));
-        let rendezvous = match one_host {
-            true => serve(Ipv4Addr::LOCALHOST.into()),
-            false => {
-                serve(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| serve(Ipv4Addr::UNSPECIFIED.into()))
-            }
-        };
-        let rendezvous = rendezvous.context("cannot serve the rendezvous")?;
-        let addresses = if one_host { Vec::new() } else { addresses(rendezvous.address().port())? };
+        let rendezvous = Rendezvous::serve(plan, Secret::from_token(&token))?;
 
         let terminals = [io::stdout().is_terminal(), io::stderr().is_terminal()];
         for (link, host) in links.iter().zip(&plan.hosts) {
@@ -139,11 +143,12 @@ impl<'a> Head<'a> {
                 apps: plan.apps.clone(),
                 token: token.clone(),
                 folder: host.remote.as_ref().and(env::current_dir().ok()),
-                addresses: addresses.clone(),
-                bind_to: options.bind_to,
+                addresses: host.remote.iter().flat_map(|_| rendezvous.addresses.clone()).collect(),
+                bind_to: if options.doctor { BindTo::None } else { options.bind_to },
                 report_bindings: options.report_bindings,
                 output_dir: options.output_dir.clone(),
-                watched: terminals,
+                watched: terminals.map(|terminal| terminal || plan.size == 1),
+                file_limit: files.current.filter(|_| host.remote.is_none()),
                 keep_going: options.keeps_going(),
                 grace: options.grace,
                 timeout: options.timeout,
@@ -158,6 +163,7 @@ impl<'a> Head<'a> {
             links,
             rendezvous,
             console: Console::open(options.tag_output, &events)?,
+            events,
             ledger: Ledger::new(plan.size),
             restarts: HashMap::new(),
             phase: Phase::Preparing,
@@ -165,8 +171,9 @@ impl<'a> Head<'a> {
             interrupted: None,
             deadline: options.timeout.map(|timeout| Instant::now() + timeout),
             next_beat: Instant::now() + HEARTBEAT,
-            progress: None,
-            abandoned: false,
+            last_signal: None,
+            urged: 0,
+            discarded: [false; 2],
         })
     }
 
@@ -179,20 +186,39 @@ impl<'a> Head<'a> {
         };
         let next = last_words.into_iter().chain(self.deadline).fold(self.next_beat, Instant::min);
         let running = self.ledger.running();
-        match events.recv_timeout(next.saturating_duration_since(now)) {
-            Ok(Event::Report(host, report)) => self.hear(host, report),
-            Ok(Event::Closed(host, None)) => {
-                let why = self.links[host].close(&self.plan.hosts[host]);
-                self.lose(host, why.as_deref().unwrap_or("its agent has gone"));
-            }
-            Ok(Event::Closed(host, Some(problem))) => self.lose(host, &problem),
-            Ok(Event::Signal(signal)) => self.hear_signal(signal),
-            Ok(Event::Written(outcome)) => self.written(outcome),
-            Err(_) => {}
+        if let Ok(event) = events.recv_timeout(next.saturating_duration_since(now)) {
+            self.handle(event);
         }
         self.keep_time();
+        self.discard_output();
         if running > 0 && self.ledger.running() == 0 {
             self.tell_all(|| Order::Finish);
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Report(host, _) | Event::Closed(host, _) if !self.links[host].is_open() => {}
+            Event::Report(host, report) => self.hear(host, report),
+            Event::Closed(host, problem) => {
+                let why = problem.unwrap_or_else(|| self.links[host].close(&self.plan.hosts[host]));
+                self.lose(host, &why);
+            }
+            Event::Signal(signal) => self.hear_signal(signal),
+            Event::Calls(lines, timed_out) => {
+                lines.iter().for_each(|line| self.console.say(line));
+                if let Some(timeout) = self.options.timeout.filter(|_| timed_out) {
+                    let message = format!("the job timed out after {}", format_duration(timeout));
+                    self.end_job(status::TIMED_OUT, Some(message));
+                }
+            }
+            Event::Written(Ok(())) => {}
+            Event::Written(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.end_job(status::signalled(SIGPIPE), None);
+            }
+            Event::Written(Err(error)) => {
+                self.end_job(status::LAUNCH_FAILED, Some(format!("cannot write output: {error}")));
+            }
         }
     }
 
@@ -228,16 +254,13 @@ impl<'a> Head<'a> {
         // must come the way that the others do.
         let outer = hosts.iter().find_map(|host| host.rendezvous);
         for (link, host) in self.links.iter().zip(&hosts) {
-            let rendezvous = host.rendezvous.or(outer).unwrap_or(self.rendezvous.address());
+            let rendezvous = host.rendezvous.or(outer).unwrap_or(self.rendezvous.addresses[0]);
             link.orders.send(Order::Start { rendezvous });
         }
         self.phase = Phase::Running;
 
-        let variables = self.plan.apps[0].variables.iter().rev();
-        let mut transport = variables.filter(|(name, _)| name == "RCOLL_TRANSPORT");
-        let between = transport.next().and_then(|(_, value)| value.to_str()?.rsplit(',').next());
         let devices: Vec<_> = hosts.iter().filter_map(|host| host.rdma.as_ref()).collect();
-        if devices.len() > 1 && matches!(between.map(str::trim), None | Some("" | "auto" | "tcp")) {
+        if devices.len() > 1 && self.plan.uses_tcp() && !self.options.doctor {
             self.console.say(&format!(
                 "this job uses TCP between hosts that have an active RDMA device ({}); \
                  to use it, give --transport shm,ucx or --transport shm,libfabric",
@@ -255,7 +278,7 @@ impl<'a> Head<'a> {
             let count = *self.restarts.entry(rank).and_modify(|count| *count += 1).or_insert(1);
             return self.links[self.homes[rank]].orders.send(Order::Restart { rank, count });
         }
-        self.rendezvous.exited(rank);
+        self.rendezvous.server.exited(rank);
         if fails && !self.options.keeps_going() {
             self.phase = Phase::Failing(Instant::now());
         } else if fails && self.ledger.running() > 1 {
@@ -274,20 +297,24 @@ impl<'a> Head<'a> {
         let lost: Vec<_> =
             host.ranks.iter().copied().filter(|&r| self.ledger.is_running(r)).collect();
         for &rank in &lost {
-            self.rendezvous.exited(rank);
+            self.rendezvous.server.exited(rank);
             self.ledger.dismiss(rank);
         }
         let name = &host.name;
         let message = match self.phase {
             _ if lost.is_empty() => return,
             Phase::Preparing => format!("cannot start on {name}: {why}"),
-            Phase::Running => format!("lost {name}, with {}: {why}", plan::ranks(lost)),
-            Phase::Failing(_) => format!("lost {name}, with {}: {why}", plan::ranks(lost)),
-            Phase::Stopping => return,
+            _ => format!("lost {name}, with {}: {why}", plan::ranks(lost)),
         };
         if self.phase == Phase::Running && self.options.keeps_going() {
             self.console.say(&format!("{message}; the others keep going"));
             self.verdict.get_or_insert(Verdict { status: status::LAUNCH_FAILED, message: None });
+        } else if self.phase == Phase::Stopping {
+            self.console.say(&message);
+            if self.ledger.cause().is_none() {
+                self.verdict
+                    .get_or_insert(Verdict { status: status::LAUNCH_FAILED, message: None });
+            }
         } else {
             self.end_job(status::LAUNCH_FAILED, Some(message));
         }
@@ -311,8 +338,8 @@ impl<'a> Head<'a> {
 
     fn hear_signal(&mut self, signal: i32) {
         match signal {
-            SIGUSR1 => self.show_calls(),
-            SIGUSR2 | SIGCONT => self.tell_all(|| Order::Signal(signal)),
+            SIGUSR1 => self.ask_for_calls(false),
+            SIGUSR2 => self.tell_all(|| Order::Signal(signal)),
             SIGTSTP => {
                 self.tell_all(|| Order::Signal(SIGSTOP));
                 // For the orders to leave.
@@ -320,7 +347,22 @@ impl<'a> Head<'a> {
                 let _ = raise(SIGSTOP);
                 self.tell_all(|| Order::Signal(SIGCONT));
             }
-            _ if self.phase == Phase::Stopping => self.stop(SIGKILL),
+            _ if self
+                .last_signal
+                .replace(Instant::now())
+                .is_some_and(|last| last.elapsed() < ECHO) => {}
+            _ if self.phase == Phase::Stopping => {
+                self.urged += 1;
+                self.stop(SIGKILL);
+                // A rank may be stuck in the kernel, or a host out of reach.
+                if self.urged > 1 {
+                    self.links.iter_mut().for_each(Link::cut);
+                    self.verdict.get_or_insert(Verdict {
+                        status: status::signalled(signal),
+                        message: None,
+                    });
+                }
+            }
             _ if self.phase == Phase::Preparing || self.ledger.running() == 0 => {
                 self.end_job(status::signalled(signal), None);
             }
@@ -331,17 +373,34 @@ impl<'a> Head<'a> {
         }
     }
 
-    fn show_calls(&mut self) {}
+    fn ask_for_calls(&self, timed_out: bool) {
+        let ends = (0..self.plan.size).map(|rank| self.ledger.describe(rank)).collect();
+        let (cards, token) = (self.rendezvous.server.cards(), self.rendezvous.secret.clone());
+        let events = self.events.clone();
+        let ask = move || {
+            let lines = match cards.is_empty() {
+                true => vec!["the ranks have not formed a group".into()],
+                false => calls::survey(&cards, &token, ends),
+            };
+            events.send(Event::Calls(lines, timed_out))
+        };
+        if thread::Builder::new().spawn(ask).is_err() {
+            let _ = self.events.send(Event::Calls(Vec::new(), timed_out));
+        }
+    }
 
-    fn written(&mut self, outcome: io::Result<()>) {
-        self.console.writers -= 1;
-        match outcome {
-            Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                self.end_job(status::signalled(SIGPIPE), None);
-            }
-            Err(error) => {
-                self.end_job(status::LAUNCH_FAILED, Some(format!("cannot write output: {error}")));
+    /// A job that goes well waits for a stalled reader, as any program would. One that is being
+    /// stopped does not.
+    fn is_done_with(&self, stream: Stream) -> bool {
+        let impatient = self.phase == Phase::Stopping;
+        self.console.has_ended(stream) || (impatient && self.console.has_stalled(stream))
+    }
+
+    fn discard_output(&mut self) {
+        for stream in STREAMS {
+            if !self.discarded[stream as usize] && self.is_done_with(stream) {
+                self.discarded[stream as usize] = true;
+                self.tell_all(|| Order::Discard(stream));
             }
         }
     }
@@ -354,35 +413,19 @@ impl<'a> Head<'a> {
             let patience = self.options.host_timeout;
             for index in 0..self.links.len() {
                 let link = &mut self.links[index];
-                let watched =
-                    link.is_open() && (self.plan.hosts[index].remote.is_some() || self.abandoned);
+                let watched = link.is_open() && self.plan.hosts[index].remote.is_some();
                 if watched && link.silence.outlasts(patience) {
-                    self.lose(
-                        index,
-                        &format!("no answer for {}", humantime::format_duration(patience)),
-                    );
+                    self.lose(index, &format!("no answer for {}", format_duration(patience)));
                 }
             }
         }
         if self.deadline.take_if(|deadline| *deadline <= now).is_some() {
-            self.show_calls();
-            let timeout = humantime::format_duration(self.options.timeout.unwrap_or_default());
-            self.end_job(status::TIMED_OUT, Some(format!("the job timed out after {timeout}")));
+            self.ask_for_calls(true);
         }
         if let Phase::Failing(since) = self.phase {
             let certain = self.ledger.cause().is_some_and(|cause| cause.certain);
             if now >= since + if certain { LAST_WORDS } else { CULPRIT_WAIT } {
                 self.stop(SIGTERM);
-            }
-        }
-        // A job that has gone well waits for its reader, as any program would.
-        if self.phase == Phase::Stopping && self.ledger.running() == 0 {
-            let written = self.console.progress();
-            let progress = self.progress.filter(|&(before, _)| before == written);
-            let (_, since) = *self.progress.insert(progress.unwrap_or((written, now)));
-            if now >= since + STALL && !self.abandoned {
-                self.abandoned = true;
-                self.tell_all(|| Order::Abandon);
             }
         }
     }
@@ -398,13 +441,18 @@ impl<'a> Head<'a> {
                     status: status::signalled(signal),
                     message: signal_name(signal).map(|name| format!("the job was ended by {name}")),
                 },
+                (None, End::Exited(1)) if self.options.doctor => {
+                    Verdict { status: 1, message: Some("the doctor has found a problem".into()) }
+                }
                 _ => Verdict { status: cause.end.status(), message: Some(message) },
             })
         });
         let Some(Verdict { status, message }) = verdict else { return 0 };
+        if self.phase == Phase::Stopping && self.console.has_stalled(Stream::Out) {
+            self.console.say("the rest of the output is dropped, since nobody is reading it");
+        }
         message.inspect(|message| self.console.say(message));
-        // The report gets a wait of its own.
-        (self.abandoned, self.progress) = (false, None);
+
         status
     }
 
@@ -423,9 +471,4 @@ fn listen_for_signals(events: mpsc::Sender<Event>) -> io::Result<()> {
         Signals::new(wanted.into_iter().filter(|&s| s != SIGHUP || !sys::is_ignored(s)))?;
     let forward = move || signals.forever().try_for_each(|s| events.send(Event::Signal(s)));
     thread::Builder::new().spawn(forward).map(drop)
-}
-
-/// Where other hosts might find a listener on all of this host's interfaces.
-fn addresses(port: u16) -> Result<Vec<SocketAddr>> {
-    Ok(vec![(Ipv4Addr::LOCALHOST, port).into()])
 }
