@@ -90,11 +90,11 @@ fn a_dry_run_shows_the_plan_for_a_host_file_in_any_encoding() {
 #[test]
 fn mistakes_are_named() {
     let folder = folder();
-    shell(folder.path(), "echo > plain; echo '#!/no/sh' > script; chmod +x script").succeeds();
+    shell(folder.path(), "echo > plain; echo '#!/no/sh' > my-app; chmod +x my-app").succeeds();
     for (arguments, status, message) in [
         ("-n 3 ./absent", 127, "cannot run ./absent: no such program"),
-        ("-n 1 script", 127, "write ./script"),
-        ("-n 1 ./script", 126, "its interpreter is missing"),
+        ("-n 1 my-app", 127, "write ./my-app"),
+        ("-n 1 ./my-app", 126, "its interpreter is missing"),
         ("-n 1 ./plain", 126, "Permission denied"),
         ("-n 0 true", 2, "0 is not in 1..="),
         ("-n 99999999 true", 2, "is not in 1..="),
