@@ -28,8 +28,8 @@ pub(crate) use layers::team::Choose;
 pub use layers::tiling::SCRATCH_BUDGET;
 pub(crate) use layers::tiling::Tiling;
 pub(crate) use recipe::{Laps, Recipe, parse_bytes, split_list};
-pub use registry::names;
 pub(crate) use registry::{Call, family, parse_collective};
+pub use registry::{Parameters, names, parameters};
 
 /// What every algorithm's file needs.
 mod prelude {

@@ -17,6 +17,21 @@ pub fn names(collective: Collective) -> impl Iterator<Item = &'static str> {
     algorithms(collective).iter().filter(suits).map(|algorithm| algorithm.name)
 }
 
+/// The parameters that an algorithm takes, besides `tile` and `window`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameters {
+    /// The name of its numeric parameter, such as `radix`.
+    pub number: Option<&'static str>,
+    /// The parameters that name the algorithm of a stage, each with the stage's collective.
+    pub stages: &'static [(&'static str, Collective)],
+}
+
+/// The parameters of one of [`names`].
+pub fn parameters(collective: Collective, name: &str) -> Option<Parameters> {
+    let algorithm = algorithms(collective).iter().find(|algorithm| algorithm.name == name)?;
+    Some(Parameters { number: algorithm.knob.map(|knob| knob.name), stages: algorithm.stages })
+}
+
 /// The algorithms of a collective's family.
 pub(super) fn algorithms(collective: Collective) -> &'static [Algorithm] {
     match family(collective) {

@@ -10,6 +10,7 @@ mod tuning;
 use std::sync::{Arc, OnceLock};
 
 pub use choice::Choice;
+use rcoll_core::log;
 use rcoll_core::schedule::Schedule;
 use rcoll_core::signature::Collective;
 pub use tuning::Tuning;
@@ -48,9 +49,9 @@ impl Planner {
         let Call { collective, bytes, .. } = call;
         if let Some((forced, obstacle)) = pick.refused {
             let used = pick.recipe;
-            tracing::warn!("{collective}:{forced} cannot apply, as {obstacle}; using {used}");
+            log::warn!("{collective}:{forced} cannot apply, as {obstacle}; using {used}");
         }
-        tracing::debug!("{collective} of {bytes} bytes: {}, {}", pick.recipe, pick.source);
+        log::debug!("{collective} of {bytes} bytes: {}, {}", pick.recipe, pick.source);
         Tiling::new(problem, call.group, pick.recipe, self.tuning.laps()).schedule(&*self.tuning)
     }
 

@@ -42,6 +42,7 @@ struct Conditions {
     ranks: Option<Counts>,
     hosts: Option<Counts>,
     ranks_per_host: Option<Counts>,
+    cpus: Option<Counts>,
     link: Option<Link>,
     crowded: Option<bool>,
     commutative: Option<bool>,
@@ -58,7 +59,8 @@ impl Table {
 
         let mut rules = Vec::new();
         for rule in file.rule {
-            let RuleText { ranks, hosts, ranks_per_host, link, crowded, commutative, .. } = rule;
+            let RuleText { ranks, hosts, ranks_per_host, cpus, link, crowded, commutative, .. } =
+                rule;
             let collective = parse_collective(rule.collective.get_ref())
                 .map_err(|why| at(rule.collective.span(), &why))?;
             let mut entries = BTreeMap::new();
@@ -71,7 +73,8 @@ impl Table {
                     return Err(here(format!("the rule has two entries from {from} bytes")));
                 }
             }
-            let when = Conditions { ranks, hosts, ranks_per_host, link, crowded, commutative };
+            let when =
+                Conditions { ranks, hosts, ranks_per_host, cpus, link, crowded, commutative };
             rules.push(Rule { collective, when, entries: entries.into_values().collect() });
         }
         Ok(Table { name: name.into(), basis: file.basis, rules })
@@ -105,6 +108,7 @@ impl Conditions {
         within(&self.ranks, group.size())
             && within(&self.hosts, group.hosts)
             && within(&self.ranks_per_host, group.ranks_per_host)
+            && within(&self.cpus, group.cpus)
             && self
                 .link
                 .is_none_or(|link| (link == Link::Memory) == (group.link == LinkKind::Memory))
@@ -130,6 +134,7 @@ struct RuleText {
     ranks: Option<Counts>,
     hosts: Option<Counts>,
     ranks_per_host: Option<Counts>,
+    cpus: Option<Counts>,
     link: Option<Link>,
     crowded: Option<bool>,
     commutative: Option<bool>,

@@ -18,7 +18,7 @@ use checker::prove;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use rcoll::algorithms::{SCRATCH_BUDGET, names};
+use rcoll::algorithms::{Parameters, SCRATCH_BUDGET, names, parameters};
 use rcoll::problem::Folding;
 use rcoll::select::Tuning;
 use rcoll_core::schedule::{Buffer, Schedule};
@@ -44,23 +44,20 @@ fn applies(case: &Case, tuning: &Arc<Tuning>) -> bool {
     case.with(0, tuning, |planner, problem| planner.explain(problem).is_forced())
 }
 
-/// An algorithm with a random value for its own parameter and random algorithms for its stages.
-/// Whatever it does not have is refused, so this offers every parameter there is.
+/// An algorithm with a random number and, half of the time, a random algorithm for each stage.
 fn random_recipe(collective: C, name: &str, random: &mut SmallRng) -> String {
-    let all = Vec::from_iter(algorithms());
-    let stages = "up across down within scatter allgather reduce_scatter gather reduce broadcast";
-    let valid = |parameter: &String| {
-        Tuning::default().forcing(&format!("{collective}:{name}({parameter})")).is_ok()
-    };
-    let mut parameters = Vec::new();
-    for knob in ["radix", "peers", "lanes"] {
-        parameters.extend(Some(format!("{knob}={}", random.random_range(1..10))).filter(valid));
+    let Parameters { number, stages } = parameters(collective, name).unwrap();
+    let mut given =
+        Vec::from_iter(number.map(|key| format!("{key}={}", random.random_range(2..10))));
+    for &(key, stage) in stages {
+        if random.random() {
+            let inner = *Vec::from_iter(names(stage)).choose(random).unwrap();
+            let inner =
+                if random.random() { random_recipe(stage, inner, random) } else { inner.into() };
+            given.push(format!("{key}={inner}"));
+        }
     }
-    for stage in stages.split(' ') {
-        let mut offers = (0..8).map(|_| format!("{stage}={}", all.choose(random).unwrap().1));
-        parameters.extend(offers.find(valid));
-    }
-    format!("{collective}:{name}({})", parameters.join(","))
+    format!("{name}({})", given.join(","))
 }
 
 /// Proves each algorithm on `draws` random cases at each size.
@@ -77,7 +74,7 @@ fn prove_all(sizes: impl Iterator<Item = usize> + Clone, draws: usize) {
                 let tile = (case.count * case.element).div_ceil(laps * share).max(1);
                 let (recipe, window) =
                     (random_recipe(collective, name, random), random.random_range(1..4));
-                (case, forcing(&format!("{recipe},tile={tile},window={window}")))
+                (case, forcing(&format!("{collective}:{recipe},tile={tile},window={window}")))
             };
             let found =
                 (0..200).map(draw).find(|(case, tuning)| !can_apply(size) || applies(case, tuning));
@@ -174,7 +171,8 @@ fn reproducible_mode_has_one_tree_for_a_rank_count() {
         for size in 2..=13 {
             let trees = Vec::from_iter(names(collective).map(|name| {
                 let tile = random.random_range(2000..20_000);
-                let text = format!("{},tile={tile}", random_recipe(collective, name, random));
+                let text =
+                    format!("{collective}:{},tile={tile}", random_recipe(collective, name, random));
                 let tuning = Tuning::default().forcing(&text).unwrap().reproducible(true);
                 let mut case = Case::random(collective, size, random);
                 case.folding =

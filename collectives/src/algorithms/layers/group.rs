@@ -6,6 +6,7 @@ use rcoll_core::Rank;
 use rcoll_core::place::Place;
 use rcoll_core::schedule::Region;
 use rcoll_core::transport::LinkKind;
+use rustc_hash::FxHashMap;
 
 use super::blocks::join;
 use crate::problem::{Neighbors, Shape};
@@ -17,6 +18,8 @@ pub(crate) struct Group {
     pub hosts: usize,
     /// On the fullest host.
     pub ranks_per_host: usize,
+    /// The CPUs in use, if the group is on one host and each rank is bound to one. Otherwise 0.
+    pub cpus: usize,
     /// The slowest link between two members.
     pub link: LinkKind,
     /// Whether any member's host has more ranks than cores.
@@ -50,17 +53,17 @@ impl Group {
     }
 
     fn placed(rank: Rank, places: Vec<Place>, local_link: LinkKind) -> Group {
-        let by_host = Parts::new(rank, places.len(), |rank| places[rank].host);
+        let by_host = Parts::new(rank, places.iter().map(|place| place.host));
         let (hosts, ranks_per_host) = (by_host.count(), by_host.largest());
-        let parts = if hosts == 1 && places.iter().all(|place| place.cpu.is_some()) {
-            Parts::new(rank, places.len(), |rank| places[rank].cpu)
-        } else {
-            by_host
-        };
+        let by_cpu = (hosts == 1 && places.iter().all(|place| place.cpu.is_some()))
+            .then(|| Parts::new(rank, places.iter().filter_map(|place| place.cpu)));
+        let cpus = by_cpu.as_ref().map_or(0, Parts::count);
+        let parts = by_cpu.unwrap_or(by_host);
         Group {
             rank,
             hosts,
             ranks_per_host,
+            cpus,
             link: if hosts == 1 { local_link } else { LinkKind::Network },
             crowded: places.iter().any(|place| place.crowded),
             offloaded_barrier: false,
@@ -96,16 +99,23 @@ pub(crate) struct Leaders {
 }
 
 impl Parts {
-    fn new<K: Ord>(rank: Rank, size: usize, key: impl Fn(Rank) -> K) -> Parts {
-        let mut by_key = Vec::from_iter(0..size);
-        by_key.sort_by_key(|&rank| key(rank));
-        let mut parts = Vec::from_iter(by_key.chunk_by(|&a, &b| key(a) == key(b)));
-        parts.sort_unstable_by_key(|part| part[0]);
-        let mut starts = vec![0];
-        parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.len()));
-        let ranks = parts.concat();
-        let mine = parts.iter().take_while(|part| key(part[0]) != key(rank)).count();
-        Parts { mine, consecutive: ranks.is_sorted(), ranks, starts }
+    /// Ranks with the same key form a part. A counting sort keeps this linear.
+    fn new(rank: Rank, keys: impl Iterator<Item = u32>) -> Parts {
+        let mut numbers = FxHashMap::default();
+        let (mut part_of, mut starts) = (Vec::new(), vec![0]);
+        for run in Vec::from_iter(keys).chunk_by(|a, b| a == b) {
+            let part = *numbers.entry(run[0]).or_insert(starts.len() - 1);
+            starts.resize(starts.len().max(part + 2), 0);
+            starts[part + 1] += run.len();
+            part_of.resize(part_of.len() + run.len(), part);
+        }
+        (1..starts.len()).for_each(|part| starts[part] += starts[part - 1]);
+        let (mut ranks, mut next) = (vec![0; part_of.len()], starts.clone());
+        for (rank, &part) in part_of.iter().enumerate() {
+            ranks[next[part]] = rank;
+            next[part] += 1;
+        }
+        Parts { mine: part_of[rank], consecutive: part_of.is_sorted(), ranks, starts }
     }
 
     pub fn count(&self) -> usize {
