@@ -3,6 +3,7 @@
 mod arguments;
 mod method;
 mod pages;
+pub mod tuner;
 
 pub use arguments::Arguments;
 pub use method::{Span, Workload, measure};

@@ -8,7 +8,7 @@ use crate::{Arguments, Result};
 
 const BATCHES: usize = 5;
 /// From this many bytes on, each call gets a freshly written input and stands between two barriers.
-const FRESH_FROM: usize = 16384;
+pub(crate) const FRESH_FROM: usize = 16384;
 
 /// What is timed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,7 +117,7 @@ impl<W: Workload> Cell<'_, W> {
 }
 
 /// Unlike an `Instant`, this can be compared between the processes of a host.
-fn now() -> f64 {
+pub(crate) fn now() -> f64 {
     let time = clock_gettime(ClockId::Monotonic);
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }

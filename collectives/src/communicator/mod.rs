@@ -160,6 +160,11 @@ impl Communicator {
         self.inner.plans.planner.shape()
     }
 
+    /// The tables and overrides that algorithms are chosen from.
+    pub fn tuning(&self) -> &Tuning {
+        self.inner.plans.planner.tuning()
+    }
+
     /// Another handle to this communicator, whose calls each have this deadline, or none.
     /// Communicators made from it have it too.
     #[must_use = "this handle keeps its own deadline"]
