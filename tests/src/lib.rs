@@ -11,6 +11,7 @@
 //! | To | Use |
 //! |---|---|
 //! | run a closure or a program as a job, under `rlaunch` or by hand | [`Job`] |
+//! | check results against the sequential [`model`] | [`suites`] |
 //! | signal ranks, or meet them at a point | [`Running`], [`mark`], [`wait_for`] |
 //! | have another launcher run a closure | [`Program`] |
 //! | run any command with a time limit and clean-up | [`Process`] |
@@ -19,9 +20,11 @@
 
 pub mod built;
 mod job;
+pub mod model;
 mod network;
 mod process;
 mod program;
+pub mod suites;
 
 pub use job::{Job, Outcome, RankOutcome, Running};
 pub use network::{Host, Network};
