@@ -109,6 +109,12 @@ impl Meeting {
         Answer { to, reply: Reply::Failed(reason), last: true }
     }
 
+    /// The ranks that others are waiting for.
+    pub fn absent(&self) -> Vec<Rank> {
+        let is_awaited = |&rank: &Rank| self.offers > 0 && self.seats[rank].offer.is_none();
+        (0..self.seats.len()).filter(is_awaited).collect()
+    }
+
     fn holds(&self, guest: Guest, rank: Rank) -> bool {
         self.seats.get(rank).is_some_and(|seat| seat.guest == Some(guest))
     }

@@ -41,6 +41,7 @@ pub struct Server {
 
 enum Order {
     Exited(Rank),
+    ListAbsent(mpsc::Sender<Vec<Rank>>),
     Stop,
 }
 
@@ -99,6 +100,13 @@ impl Server {
         self.order(Order::Exited(rank));
     }
 
+    /// The ranks that others are waiting for. Empty while nobody waits.
+    pub fn absent(&self) -> Vec<Rank> {
+        let (sender, answer) = mpsc::channel();
+        self.order(Order::ListAbsent(sender));
+        answer.recv_timeout(LINGER).unwrap_or_default()
+    }
+
     /// The cards of the group that formed last, in rank order. Empty until one has.
     pub fn cards(&self) -> Vec<Vec<u8>> {
         self.cards.lock().unwrap_or_else(PoisonError::into_inner).clone()
@@ -143,6 +151,10 @@ impl Host {
             for order in orders.try_iter() {
                 let answer = match order {
                     Order::Exited(rank) => self.meeting.exit(rank),
+                    Order::ListAbsent(asker) => {
+                        let _ = asker.send(self.meeting.absent());
+                        continue;
+                    }
                     Order::Stop => {
                         self.listener = None;
                         self.meeting.close()

@@ -20,7 +20,11 @@ fn an_exit_is_told_to_those_who_wait_and_those_who_come_later() {
     together(&[0, 2], |rank| match rank {
         0 => assert_fails(&attend_at(&server, 0, 3), "rank 2 exited"),
         _ => {
-            thread::sleep(Duration::from_millis(100));
+            let deadline = Instant::now() + LONG;
+            while server.absent().is_empty() && Instant::now() < deadline {
+                thread::sleep(Duration::from_millis(1));
+            }
+            assert_eq!(server.absent(), [1, 2]);
             server.exited(2);
         }
     });
