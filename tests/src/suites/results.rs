@@ -122,8 +122,13 @@ pub fn mismatches(world: &Communicator) -> Result<()> {
     for pair in pairs.iter().filter(|_| world.size() > 1) {
         let on = world.duplicate()?;
         let (call, name) = pair[usize::from(world.rank() == world.size() - 1)];
-        // A rank that only sends may return first, and hear of it in its next call.
-        let error = call(&on).and_then(|()| on.barrier()).expect_err(name);
+        // A rank that only sends may return first, and hear of it in a later call.
+        let mut outcome = call(&on);
+        crate::eventually(name, || {
+            outcome = outcome.clone().and_then(|()| on.barrier());
+            outcome.is_err()
+        });
+        let error = outcome.expect_err(name);
         assert!(matches!(error.cause(), Error::Mismatch(_)), "{name}: {error}");
         assert!(pair.iter().all(|(_, name)| error.to_string().contains(name)), "{name}: {error}");
         world.barrier()?;
