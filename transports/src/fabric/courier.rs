@@ -12,7 +12,11 @@ use super::packet::{Envelope, Inbox, Note, OVERHEAD, Packet, Passwords};
 use super::port::{Port, Seat, Way};
 
 /// The most packets on their way to one peer.
-const WINDOW: usize = 8;
+const WINDOW: usize = 4;
+
+/// The most receives that are kept posted. Where that is a whole window for each peer, one that
+/// stops in mid-packet cannot occupy the receives that the others need.
+const MAX_RECEIVES: usize = 32;
 
 /// Past this many outgoing packets each peer gets only one, so a slow peer starves no other.
 const MAX_OUTGOING: usize = 32;
@@ -56,7 +60,7 @@ impl Courier {
             ready: Vec::new(),
             failing: Vec::new(),
             notes: VecDeque::new(),
-            receives_due: (2 * seat.size).clamp(WINDOW, 32),
+            receives_due: MAX_RECEIVES.min(WINDOW * seat.size),
             outgoing: 0,
             unread: 0,
             ended: Vec::new(),
@@ -339,6 +343,10 @@ impl Courier {
 
     /// Closes the link, and drops what has arrived on it.
     pub fn forget(&mut self, peer: Rank) {
+        if self.links[peer].has_received && self.is_open(peer) {
+            // A receive that a dead rank had begun to fill may never end.
+            self.receives_due += 1;
+        }
         self.close(peer);
         self.pool.port.forget(peer);
         for packet in mem::replace(&mut self.links[peer].inbox, Inbox::closed()).into_packets() {

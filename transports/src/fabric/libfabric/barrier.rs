@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::io;
 use std::ptr::null_mut;
 
+use rcoll_core::log;
 use rcoll_libfabric_sys::*;
 
 use super::object::{Object, call};
@@ -87,6 +88,7 @@ impl Groups {
     }
 
     pub fn on_passed(&mut self, slot: usize, outcome: io::Result<()>) {
+        log::trace!(slot, "an fi_barrier is over");
         self.groups[slot].state = State::Passed(outcome);
     }
 }

@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use std::{io, mem, ptr, slice};
 
 use rcoll_core::{Rank, log};
@@ -19,6 +20,10 @@ use super::{Role, check, request};
 use crate::fabric::barrier::Rounds;
 use crate::fabric::guard::guarded;
 use crate::fabric::port::{Abilities, BARRIER_SLOTS, Completion, Port, Seat, Transfer, Wake, Way};
+
+/// A flush covers all peers, and may never end once one of them has died. Past this time, what is
+/// left moves whenever the rank polls, which an idle one does every second.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Worker {
     library: &'static Ucx,
@@ -34,7 +39,8 @@ pub(super) struct Worker {
     immediate: Vec<Completion>,
     /// Whether anything went out since the last flush began.
     unflushed: bool,
-    flush: Option<*mut c_void>,
+    /// The request of a flush that has not ended, and when it began.
+    flush: Option<(*mut c_void, Instant)>,
     /// For each slot, the barriers that are over and the state of the next.
     barriers: [(u64, Rounds); BARRIER_SLOTS],
     counters: Option<Counters>,
@@ -238,9 +244,9 @@ impl Port for Worker {
     fn settled(&mut self) -> bool {
         // SAFETY: the worker is open, and the request is freed once.
         unsafe {
-            if let Some(flush) = self.flush {
+            if let Some((flush, since)) = self.flush {
                 if (self.library.ucp_request_check_status)(flush) == UCS_INPROGRESS {
-                    return false;
+                    return since.elapsed() > FLUSH_PATIENCE;
                 }
                 (self.library.ucp_request_free)(flush);
                 self.flush = None;
@@ -248,7 +254,8 @@ impl Port for Worker {
             if mem::take(&mut self.unflushed) {
                 let result = (self.library.ucp_worker_flush_nbx)(self.handle, &Default::default());
                 // A broken connection fails the next send to its peer.
-                self.flush = request("ucp_worker_flush_nbx", result).unwrap_or(None);
+                let flush = request("ucp_worker_flush_nbx", result).unwrap_or(None);
+                self.flush = flush.map(|flush| (flush, Instant::now()));
             }
         }
         self.flush.is_none()
@@ -275,7 +282,10 @@ impl Port for Worker {
             self.peers.counters(peer)?.increment(slot, round)
         };
         let over = rounds.advance(seat, signal, |round| counters.get(slot, round) > *passed)?;
-        *passed += u64::from(over);
+        if over {
+            log::trace!(slot, "a barrier of atomics is over");
+            *passed += 1;
+        }
         Ok(over)
     }
 }
@@ -296,7 +306,7 @@ impl Drop for Worker {
                 }
             }
             self.drop_unexpected();
-            for &request in self.requests.keys().chain(&self.flush) {
+            for request in self.requests.keys().copied().chain(self.flush.map(|flush| flush.0)) {
                 (self.library.ucp_request_free)(request);
             }
             (self.library.ucp_worker_destroy)(self.handle);
