@@ -1,3 +1,4 @@
 //! The second tier: tests that need root and system packages. `tests/run` installs those.
 
+mod fabrics;
 mod hosts;

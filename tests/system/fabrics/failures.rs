@@ -1,0 +1,68 @@
+//! Calls that fail while the fabric has the caller's memory.
+
+use std::time::Duration;
+
+use rcoll::{Communicator, Error, Result};
+use rcoll_tests::{Program, Signal, mark, wait_for};
+
+use super::*;
+
+/// More than any socket holds, so that a transfer is under way whenever a rank stops.
+const HUGE: usize = 8 * LARGE;
+
+/// Exchanges huge messages until that fails, and frees their memory at once.
+fn exchange_until_failure(group: &Communicator) -> Error {
+    let (input, mut output) = (vec![1u32; HUGE / 2 * 3], vec![0u32; HUGE / 2 * 3]);
+    loop {
+        if let Err(error) = group.alltoall(&input, &mut output) {
+            return error;
+        }
+        mark(&format!("{}-exchanges", group.rank()));
+    }
+}
+
+#[test]
+fn a_death_amid_large_messages_leaves_the_others_working() {
+    // libfabric's shm would leave the dead rank's files behind.
+    for fabric in in_both_builds(&[FI_TCP, UCX_TCP, UCX_SM]) {
+        let job = fabric.job(3).by_hand().start(Program::joined((), |world, ()| {
+            let pair = world.split(world.rank() / 2, 0)?;
+            let error = exchange_until_failure(world);
+            assert!(matches!(error.cause(), Error::PeerLost { rank: 2, .. }), "{error}");
+            pass_large_message(&pair)
+        }));
+        (0..3).for_each(|rank| job.wait_for(&format!("{rank}-exchanges")));
+        job.signal(2, Signal::KILL);
+        let outcome = job.wait();
+        assert!(outcome.ranks[..2].iter().all(|rank| rank.result == Some(Ok(()))), "{outcome}");
+    }
+}
+
+#[test]
+fn a_call_gives_up_on_a_stopped_rank_and_later_works_with_it() {
+    for fabric in in_both_builds(&ALL) {
+        let job = fabric.job(3).start(Program::joined((), |world, ()| -> Result<()> {
+            let doomed = world.duplicate()?;
+            let error = std::thread::scope(|scope| {
+                if world.rank() == 0 {
+                    scope.spawn(|| {
+                        wait_for("stopped");
+                        std::thread::sleep(Duration::from_millis(100));
+                        doomed.abort("enough");
+                    });
+                }
+                exchange_until_failure(&doomed)
+            });
+            assert!(matches!(error.cause(), Error::Aborted(_)), "{error}");
+            mark(&format!("{}-gave-up", world.rank()));
+            world.barrier()?;
+            pass_large_message(world)
+        }));
+        (0..3).for_each(|rank| job.wait_for(&format!("{rank}-exchanges")));
+        job.signal(2, Signal::STOP);
+        job.mark("stopped");
+        (0..2).for_each(|rank| job.wait_for(&format!("{rank}-gave-up")));
+        job.signal(2, Signal::CONT);
+        job.wait().values();
+    }
+}
