@@ -54,15 +54,15 @@ impl Kernel for MoveOnly {
 
 /// Runs a user's operator. Its panic must not unwind into whichever thread is polling.
 #[inline]
-pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
+pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Box<Error>> {
     catch_unwind(AssertUnwindSafe(work)).map_err(panicked)
 }
 
 #[cold]
-fn panicked(payload: Box<dyn Any + Send>) -> Error {
+fn panicked(payload: Box<dyn Any + Send>) -> Box<Error> {
     let text = payload
         .downcast_ref::<String>()
         .map(String::as_str)
         .or(payload.downcast_ref::<&str>().copied());
-    Error::OperatorPanicked(text.unwrap_or("(no message)").into())
+    Box::new(Error::OperatorPanicked(text.unwrap_or("(no message)").into()))
 }

@@ -1,15 +1,14 @@
 //! The one way in which every call starts: check, select, look up the schedule, run.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rcoll_core::engine::{CallId, Deadline, Letter};
 use rcoll_core::runtime::Access;
 use rcoll_core::schedule::{CacheKey, Schedule};
 
 use super::Communicator;
-use crate::call::{Call, Held};
-use crate::raw::{Checked, Exchange, Operation, Selector};
+use crate::call::{Call, Described, Held};
+use crate::raw::{Checked, Operation, Selector};
 use crate::select::Choice;
 use crate::{Error, Rank, Result, Status};
 
@@ -34,8 +33,8 @@ impl Communicator {
     /// ```
     #[inline]
     pub fn run<B, A>(&self, mut call: Call<B, A>) -> Result<B> {
-        let (operation, timeout) = call.describe();
-        let status = self.block_on(operation, timeout)?;
+        let mut status = Status::default();
+        self.block_on(&call.describe(), &mut status).map_err(|error| *error)?;
         call.record(status);
         Ok(call.buffers)
     }
@@ -49,17 +48,15 @@ impl Communicator {
             .pose(self.rank(), |problem| self.inner.plans.planner.explain(problem)))
     }
 
-    /// Not generic, so that each call in a user's program adds little code.
-    fn block_on(
-        &self,
-        operation: Result<Operation<'_>>,
-        timeout: Option<Duration>,
-    ) -> Result<Status> {
+    /// Not generic, so that each call in a user's program adds little code. Large values cross this
+    /// boundary by reference: copying them would take as long as a small call does.
+    fn block_on(&self, call: &Described<'_>, status: &mut Status) -> Result<(), Box<Error>> {
         let mut access = self.access()?;
-        // SAFETY: the operation's borrows last until the wait is over. Should anything unwind
-        // before that, dropping `access` ends the call.
-        let id = unsafe { self.launch(&mut access, operation, timeout, None) };
-        id.and_then(|id| access.wait(id)).inspect_err(blame)
+        // SAFETY: the call's borrows last until the wait is over. Should anything unwind before
+        // that, dropping `access` ends the call.
+        let id = unsafe { self.launch(&mut access, call, None) }?;
+        *status = access.wait(id).map_err(blamed)?;
+        Ok(())
     }
 
     /// Starts a call whose caller goes on with something else.
@@ -71,13 +68,12 @@ impl Communicator {
         &self,
         call: &mut (dyn Held<B> + Send + '_),
         pinned: Option<&Pinned>,
-    ) -> Result<CallId> {
-        let (operation, timeout) = call.describe();
-        let large = operation.as_ref().is_ok_and(|operation| operation.bytes() >= WORTH_A_WAKE_UP);
+    ) -> Result<CallId, Box<Error>> {
+        let call = call.describe();
+        let large = call.0.as_ref().is_ok_and(|operation| operation.bytes() >= WORTH_A_WAKE_UP);
         let mut access = self.access()?;
         // SAFETY: as the caller promises.
-        let id =
-            unsafe { self.launch(&mut access, operation, timeout, pinned) }.inspect_err(blame)?;
+        let id = unsafe { self.launch(&mut access, &call, pinned) }?;
         if large {
             access.hurry();
         }
@@ -100,77 +96,67 @@ impl Communicator {
 
     /// # Safety
     ///
-    /// What `operation` borrows stays borrowed until the call has ended.
-    #[inline]
+    /// What the call borrows stays borrowed until it has ended.
+    #[inline(never)]
     pub(super) unsafe fn launch(
         &self,
         access: &mut Access<'_>,
-        operation: Result<Operation<'_>>,
-        timeout: Option<Duration>,
+        (operation, timeout): &Described<'_>,
         pinned: Option<&Pinned>,
-    ) -> Result<CallId> {
+    ) -> Result<CallId, Box<Error>> {
         let context = self.inner.context;
-        // A deadline beyond the end of time is none.
-        let deadline = timeout
-            .or(self.timeout)
-            .and_then(|after| Some(Deadline { at: Instant::now().checked_add(after)?, after }));
-        match operation {
+        let deadline = || timeout.or(self.timeout).and_then(Deadline::from_now);
+        let started = match *operation {
             // Peers may be waiting for this call, whatever it was.
-            Err(error) => Err(self.refuse(access, error)),
-            // SAFETY: as the caller promises.
-            Ok(Operation::Collective(exchange)) => unsafe {
-                self.launch_collective(access, &exchange, deadline, pinned)
-            },
-            Ok(Operation::Send { input, element, to, tag, synchronous }) => {
+            Err(ref error) => Err(self.refuse(access, error.clone())),
+            Ok(Operation::Collective(ref exchange)) => {
+                let checked = Checked::new(exchange, self.inner.seat)
+                    .map_err(|error| self.refuse(access, error))?;
+                let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
+                access.start(
+                    #[inline(always)]
+                    |engine, cache| {
+                        let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
+                            Some(pinned) => &pinned.schedule,
+                            None => cache.get(key, lists, || self.schedule(&checked)),
+                        };
+                        // SAFETY: as the caller promises.
+                        unsafe {
+                            engine.start(
+                                context,
+                                checked.signature,
+                                schedule,
+                                checked.memory,
+                                deadline(),
+                            )
+                        }
+                    },
+                )
+            }
+            Ok(Operation::Send { ref input, element, to, tag, synchronous }) => {
                 self.check_peer("send to", to)?;
                 let letter =
                     Letter { to, tag, bytes: input.bytes(element.size()), element, synchronous };
                 // SAFETY: likewise.
-                access.start(|engine, _| unsafe { engine.send(context, letter, deadline) })
+                access.start(|engine, _| unsafe { engine.send(context, letter, deadline()) })
             }
-            Ok(Operation::Receive { output, element, selector }) => {
+            Ok(Operation::Receive { ref output, element, selector }) => {
                 self.check_selector(selector)?;
                 let into = Some((output.bytes(element.size()), element));
                 // SAFETY: likewise.
-                access
-                    .start(|engine, _| unsafe { engine.receive(context, selector, into, deadline) })
+                access.start(|engine, _| unsafe {
+                    engine.receive(context, selector, into, deadline())
+                })
             }
             Ok(Operation::Probe(selector)) => {
                 self.check_selector(selector)?;
                 // SAFETY: a probe has no buffer.
-                access
-                    .start(|engine, _| unsafe { engine.receive(context, selector, None, deadline) })
+                access.start(|engine, _| unsafe {
+                    engine.receive(context, selector, None, deadline())
+                })
             }
-        }
-    }
-
-    #[inline]
-    unsafe fn launch_collective(
-        &self,
-        access: &mut Access<'_>,
-        exchange: &Exchange<'_>,
-        deadline: Option<Deadline>,
-        pinned: Option<&Pinned>,
-    ) -> Result<CallId> {
-        let checked =
-            Checked::new(exchange, self.inner.seat).map_err(|error| self.refuse(access, error))?;
-        let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
-        access.start(|engine, cache| {
-            let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
-                Some(pinned) => &pinned.schedule,
-                None => cache.get(key, lists, || self.schedule(&checked)),
-            };
-            // SAFETY: the memory is the exchange's, which the caller keeps borrowed.
-            unsafe {
-                engine.start(
-                    self.inner.context,
-                    checked.signature,
-                    schedule,
-                    checked.memory,
-                    deadline,
-                )
-            }
-        })
+        };
+        started.map_err(blamed)
     }
 
     #[cold]
@@ -214,4 +200,10 @@ impl Pinned {
 #[cold]
 pub(crate) fn blame(error: &Error) {
     rcoll_transports::blame::tell(error);
+}
+
+#[cold]
+pub(crate) fn blamed(error: Error) -> Box<Error> {
+    blame(&error);
+    Box::new(error)
 }

@@ -2,9 +2,9 @@
 
 use bytemuck::Pod;
 
-use super::{Communicator, blame};
-use crate::call::{self, Held, OrAny, selector};
-use crate::{Rank, Result, Status};
+use super::{Communicator, blame, blamed};
+use crate::call::{self, Described, Held, OrAny, selector};
+use crate::{Error, Rank, Result, Status};
 
 /// # Point to point
 ///
@@ -60,30 +60,35 @@ impl Communicator {
         mut first: call::Call<B, A>,
         mut second: call::Call<C, D>,
     ) -> Result<(B, C)> {
-        let [one, other] = self.block_on_both([first.describe(), second.describe()])?;
-        first.record(one);
-        second.record(other);
+        let mut statuses = [Status::default(); 2];
+        self.block_on_both(&first.describe(), &second.describe(), &mut statuses)
+            .map_err(|error| *error)?;
+        first.record(statuses[0]);
+        second.record(statuses[1]);
         Ok((first.buffers, second.buffers))
     }
 
-    fn block_on_both(&self, calls: [call::Described<'_>; 2]) -> Result<[Status; 2]> {
+    fn block_on_both(
+        &self,
+        first: &Described<'_>,
+        second: &Described<'_>,
+        statuses: &mut [Status; 2],
+    ) -> Result<(), Box<Error>> {
         let mut access = self.access()?;
-        let [(first, first_timeout), (second, second_timeout)] = calls;
         // SAFETY: the borrows last until both waits are over. Should anything unwind before that,
         // dropping `access` ends the calls.
-        let first =
-            unsafe { self.launch(&mut access, first, first_timeout, None) }.inspect_err(blame)?;
+        let first = unsafe { self.launch(&mut access, first, None) }?;
         // SAFETY: likewise.
-        let second = unsafe { self.launch(&mut access, second, second_timeout, None) }
-            .and_then(|id| access.wait(id));
+        let second = unsafe { self.launch(&mut access, second, None) };
+        let second = second
+            .and_then(|id| access.wait(id).map(|status| statuses[1] = status).map_err(blamed));
         if let Err(error) = &second
             && !access.engine().has_ended(first)
         {
             // The first may need the second, and its buffer cannot be given back before it ends.
-            access.engine().abort(self.inner.context, error.clone());
+            access.engine().abort(self.inner.context, Error::clone(error));
         }
-        let first = access.wait(first);
-        second.and_then(|second| Ok([first?, second])).inspect_err(blame)
+        second.and(access.wait(first).map(|status| statuses[0] = status).map_err(blamed))
     }
 
     /// Waits for a message, and says what it is without receiving it.

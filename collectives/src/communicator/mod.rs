@@ -21,7 +21,7 @@ use rcoll_core::runtime::{Access, Options, Runtime};
 use rcoll_core::transport::{LinkKind, Transport};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::launch::{Pinned, blame};
+pub(crate) use self::launch::{Pinned, blame, blamed};
 pub use self::sized::Ragged;
 use crate::problem::{Neighbors, Shape};
 use crate::raw::Seat;
@@ -211,7 +211,7 @@ impl Communicator {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn access(&self) -> Result<Access<'_>> {
         self.inner.group.runtime.access()
     }

@@ -62,7 +62,7 @@ fn refusal(collective: C, message: std::fmt::Arguments<'_>) -> Error {
 }
 
 /// What the input and the output hold on this rank, when the call is not in place.
-#[inline]
+#[inline(always)]
 fn roles(collective: C, at_root: bool, seat: Seat) -> Result<(Holds, Holds)> {
     use Holds::*;
     let all = Blocks(seat.size);
@@ -92,7 +92,7 @@ fn roles(collective: C, at_root: bool, seat: Seat) -> Result<(Holds, Holds)> {
 }
 
 impl<'a> Checked<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(exchange: &Exchange<'a>, seat: Seat) -> Result<Checked<'a>> {
         let Exchange { root, element, reduction, .. } = *exchange;
         let collective = match (exchange.collective, &exchange.input) {
@@ -175,7 +175,7 @@ impl<'a> Checked<'a> {
     }
 
     /// The count that both buffers' lengths agree on.
-    #[inline]
+    #[inline(always)]
     fn count(&self) -> Result<usize> {
         let (input, output) = (&self.input, &self.output);
         let count = match (input.holds, output.holds) {
@@ -239,7 +239,7 @@ impl<'a> Checked<'a> {
         let wide = self
             .folding
             .map_or(0, |folding| (folding.wide as u32) << 2 | u32::from(folding.finishes) << 1);
-        CacheKey { planner, signature: self.signature, variant: wide | u32::from(self.in_place) }
+        CacheKey::new(planner, self.signature, wide | u32::from(self.in_place))
     }
 
     /// The counts and displacements that the schedule depends on besides.

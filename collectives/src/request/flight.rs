@@ -9,8 +9,8 @@ use rcoll_core::runtime::Access;
 
 use super::Failed;
 use crate::call::{Call, Held};
-use crate::communicator::{Pinned, blame};
-use crate::{Communicator, Result, Status};
+use crate::communicator::{Pinned, blamed};
+use crate::{Communicator, Error, Result, Status};
 
 /// Polls without progress in which a task asks to be polled again at once. Going through the
 /// background thread costs two wake-ups, which is more than a short call takes.
@@ -40,7 +40,7 @@ pub(super) struct Flight<'a, B> {
     communicator: Communicator,
     call: Anchored<'a, B>,
     id: Option<CallId>,
-    result: Result<()>,
+    error: Option<Box<Error>>,
     idle_polls: u32,
 }
 
@@ -52,7 +52,7 @@ impl<'a, B> Flight<'a, B> {
     {
         let call: Box<dyn Held<B> + Send + 'a> = Box::new(call);
         let call = Anchored(NonNull::from(Box::leak(call)));
-        Flight { communicator: communicator.clone(), call, id: None, result: Ok(()), idle_polls: 0 }
+        Flight { communicator: communicator.clone(), call, id: None, error: None, idle_polls: 0 }
     }
 
     pub fn launch<A: Send + 'a>(
@@ -65,16 +65,16 @@ impl<'a, B> Flight<'a, B> {
         let mut flight = Flight::new(communicator, call);
         match flight.begin(None) {
             Ok(()) => Ok(flight),
-            Err(error) => Err(Failed { error, buffers: flight.into_buffers() }),
+            Err(error) => Err(Failed { error: *error, buffers: flight.into_buffers() }),
         }
     }
 
     /// Starts the call, once its last run has ended.
-    pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<()> {
+    pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<(), Box<Error>> {
         self.wait();
         // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
         self.id = Some(unsafe { self.communicator.begin(self.call.0.as_mut(), pinned) }?);
-        (self.result, self.idle_polls) = (Ok(()), 0);
+        (self.error, self.idle_polls) = (None, 0);
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl<'a, B> Flight<'a, B> {
     }
 
     pub fn result(&self) -> Result<()> {
-        self.result.clone()
+        self.error.as_deref().cloned().map_or(Ok(()), Err)
     }
 
     pub fn wait(&mut self) {
@@ -159,9 +159,9 @@ impl<'a, B> Flight<'a, B> {
 
     pub fn into_result(mut self) -> Result<B, Failed<B>> {
         self.wait();
-        match std::mem::replace(&mut self.result, Ok(())) {
-            Ok(()) => Ok(self.into_buffers()),
-            Err(error) => Err(Failed { error, buffers: self.into_buffers() }),
+        match self.error.take() {
+            None => Ok(self.into_buffers()),
+            Some(error) => Err(Failed { error: *error, buffers: self.into_buffers() }),
         }
     }
 
@@ -197,21 +197,23 @@ impl<'a, B> Flight<'a, B> {
     }
 
     /// Has `look` try for the result, if the call is running. Returns whether it has ended.
-    #[inline]
+    #[inline(always)]
     fn check(
         &mut self,
         look: impl FnOnce(&mut Access<'_>, CallId) -> Option<Result<Status>>,
     ) -> bool {
         let Some(id) = self.id else { return true };
-        let Some(result) = self
-            .communicator
-            .access()
-            .map_or_else(|error| Some(Err(error)), |mut access| look(&mut access, id))
-        else {
-            return false;
+        let result = match self.communicator.access() {
+            Ok(mut access) => look(&mut access, id).map(|result| result.map_err(blamed)),
+            Err(error) => Some(Err(error.into())),
         };
+        let Some(result) = result else { return false };
         self.id = None;
-        self.result = result.map(|status| self.call().record(status)).inspect_err(blame);
+        match result {
+            // SAFETY: the call has ended, so the engine has let go of it.
+            Ok(status) => unsafe { self.call.0.as_mut() }.record(status),
+            Err(error) => self.error = Some(error),
+        }
         true
     }
 }

@@ -53,7 +53,7 @@ impl<B> Persistent<B> {
                 "the persistent call was started again before it was waited for".into(),
             ));
         }
-        flight.begin(self.pinned.as_ref())
+        flight.begin(self.pinned.as_ref()).map_err(|error| *error)
     }
 
     /// Whether the call is not running.

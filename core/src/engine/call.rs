@@ -8,7 +8,7 @@ use super::run::Run;
 use crate::frame::Header;
 use crate::kernel::{Kernel, MoveOnly};
 use crate::signature::Signature;
-use crate::{Rank, Result};
+use crate::{Error, Rank};
 
 /// A call that has started, until its result is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,19 +91,28 @@ pub struct Deadline {
     pub after: Duration,
 }
 
+impl Deadline {
+    /// The deadline `after` this much time. One beyond the end of time is none.
+    pub fn from_now(after: Duration) -> Option<Deadline> {
+        Some(Deadline { at: Instant::now().checked_add(after)?, after })
+    }
+}
+
 #[derive(Default)]
 pub(super) enum State {
     #[default]
     Vacant,
     Running,
     /// Over, but the wire may still point into its memory.
-    Failing(crate::Error),
-    Over(Result<Status>),
+    Failing(Box<Error>),
+    Over,
 }
 
 #[derive(Default)]
 pub(super) struct Call {
     pub state: State,
+    /// How it has failed, once it is over.
+    pub error: Option<Box<Error>>,
     pub context: Context,
     /// Its number in the context, if it is a collective.
     pub number: Option<u32>,

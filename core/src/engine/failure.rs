@@ -233,7 +233,7 @@ impl Engine {
     #[cold]
     pub(super) fn fail_call(&mut self, id: CallId, error: Error) {
         if self.calls[id.index()].is_running() {
-            self.calls[id.index()].state = State::Failing(error);
+            self.calls[id.index()].state = State::Failing(error.into());
             self.failures.unsettled = true;
         }
     }
@@ -259,13 +259,13 @@ impl Engine {
             if self.calls[index].is_running()
                 && let Err(error) = self.health(self.calls[index].context)
             {
-                self.calls[index].state = State::Failing(error);
+                self.calls[index].state = State::Failing(error.into());
             }
         }
         self.wire.purge(|token| !self.calls[token.call as usize].is_running());
         for index in 0..self.calls.len() {
             if let State::Failing(error) = &self.calls[index].state {
-                self.end(CallId(index as u32), Err(error.clone()));
+                self.end(CallId(index as u32), Some(error.clone()));
             }
         }
     }

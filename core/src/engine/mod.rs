@@ -22,7 +22,7 @@ use self::context::Contexts;
 pub use self::context::{Context, ContextId, Membership};
 use self::failure::Failures;
 pub use self::wire::Loopback;
-use self::wire::{LETTER, Outgoing, Report, Token, Wanted, Wire};
+use self::wire::{Attempt, LETTER, Outgoing, Report, Token, Wanted, Wire};
 use crate::control::Control;
 use crate::element::Element;
 use crate::frame::{Header, Kind};
@@ -47,6 +47,8 @@ pub struct Engine {
     calls: Vec<Call>,
     vacant: Vec<u32>,
     running: usize,
+    /// The only running call, while it goes through its steps in order and posts nothing in the wire.
+    express: Option<CallId>,
     /// Calls that have ended since the driver last asked.
     ended: Vec<CallId>,
     spare_scratch: Vec<Box<[u8]>>,
@@ -89,6 +91,7 @@ impl Engine {
             calls: Vec::new(),
             vacant: Vec::new(),
             running: 0,
+            express: None,
             ended: Vec::new(),
             spare_scratch: Vec::new(),
             failures: Failures::default(),
@@ -112,7 +115,7 @@ impl Engine {
     ///
     /// Until the call has ended, the buffers and the kernel in `memory` stay valid for any thread,
     /// nothing writes the input, and nothing else uses the output.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start(
         &mut self,
         context: Context,
@@ -121,9 +124,11 @@ impl Engine {
         memory: Memory,
         deadline: Option<Deadline>,
     ) -> Result<CallId> {
-        let id = self
-            .admit(context, signature, deadline)
-            .inspect_err(|error| self.abort(context, error.clone()))?;
+        let Some(id) = self.admit(context, signature, deadline) else {
+            let error = self.refusal(context);
+            self.abort(context, error.clone());
+            return Err(error);
+        };
         let (record, call) = (&mut self.contexts[context], &mut self.calls[id.index()]);
         let number = *call.number.insert(record.number(signature));
         let header = Header {
@@ -132,11 +137,8 @@ impl Engine {
             signature,
             ..Header::default()
         };
-        match call.run.begin(schedule, header, memory, &mut self.spare_scratch) {
-            Ok(()) => self.advance(id),
-            Err(error) => self.fail(context, error),
-        }
-        self.settle();
+        call.run.load(schedule, header, memory);
+        self.set_off(id);
         Ok(id)
     }
 
@@ -162,22 +164,17 @@ impl Engine {
             element,
             ..Signature::of(Collective::SEND)
         };
-        let id = self.admit(context, signature, deadline)?;
+        let id = self.admit(context, signature, deadline).ok_or_else(|| self.refusal(context))?;
 
         let kind = if synchronous { Kind::ASK } else { Kind::EAGER };
-        let header = Header {
-            context: wire_context,
-            call: self.wire.next_letter(peer),
-            tag,
-            len: 0,
-            signature,
-            kind,
-        };
-        if self
-            .wire
-            .send(peer, Outgoing { token: Some(Token::whole(id.0)), header, bytes, grain: 1 })
+        let (call, len) = (self.wire.next_letter(peer), bytes.len() as u32);
+        let header = Header { context: wire_context, call, tag, len, signature, kind };
+        if (!synchronous && self.wire.send_at_once(peer, &header, bytes))
+            || self
+                .wire
+                .send(peer, Outgoing { token: Some(Token::whole(id.0)), header, bytes, grain: 1 })
         {
-            self.end(id, Ok(Status::default()));
+            self.end(id, None);
         }
         self.settle();
         Ok(id)
@@ -199,11 +196,8 @@ impl Engine {
     ) -> Result<CallId> {
         let (wire_context, selector) = self.select(context, selector);
         let element = into.map_or(Element::BYTE, |(_, element)| element);
-        let id = self.admit(
-            context,
-            Signature { element, ..Signature::of(Collective::RECEIVE) },
-            deadline,
-        )?;
+        let signature = Signature { element, ..Signature::of(Collective::RECEIVE) };
+        let id = self.admit(context, signature, deadline).ok_or_else(|| self.refusal(context))?;
         self.wire.want(Wanted { token: Token::whole(id.0), context: wire_context, selector, into });
         self.settle();
         Ok(id)
@@ -236,35 +230,38 @@ impl Engine {
     /// One pass over the peers that calls wait for. Returns whether anything happened.
     #[inline]
     pub fn progress(&mut self) -> bool {
-        self.pass(false)
+        match self.express {
+            Some(id) => self.sprint(id),
+            None => self.pass(false),
+        }
     }
 
     /// One pass over all peers, taking in frames that have no receive yet. That frees their senders,
     /// at the price of a copy. A driver must sweep before it sleeps.
     pub fn sweep(&mut self) -> bool {
+        self.leave_express();
         self.pass(true)
     }
 
     /// Whether the call has ended.
     #[inline]
     pub fn has_ended(&self, id: CallId) -> bool {
-        matches!(self.calls[id.index()].state, State::Over(_))
+        matches!(self.calls[id.index()].state, State::Over)
     }
 
     /// The result of a call that has ended. After this the id means nothing.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, id: CallId) -> Option<Result<Status>> {
-        let state = &mut self.calls[id.index()].state;
-        match std::mem::take(state) {
-            State::Over(result) => {
-                self.vacant.push(id.0);
-                Some(result)
-            }
-            other => {
-                *state = other;
-                None
-            }
-        }
+        self.has_ended(id).then(|| self.vacate(id).map_err(|error| *error))
+    }
+
+    /// Like [`Engine::take`], for a call that has ended.
+    #[inline(always)]
+    pub(crate) fn vacate(&mut self, id: CallId) -> Result<Status, Box<Error>> {
+        let call = &mut self.calls[id.index()];
+        call.state = State::Vacant;
+        self.vacant.push(id.0);
+        call.error.take().map_or(Ok(call.matched.unwrap_or_default()), Err)
     }
 
     /// A call that has ended and was not given here before. A driver must ask until there is none.
@@ -331,39 +328,92 @@ impl Engine {
         )
     }
 
-    #[inline]
+    /// Gives a new call its place, unless there is a [`Engine::refusal`].
+    #[inline(always)]
     fn admit(
         &mut self,
         context: Context,
         signature: Signature,
         deadline: Option<Deadline>,
-    ) -> Result<CallId> {
-        self.health(context)?;
-        let id = match self.vacant.pop() {
-            Some(index) => CallId(index),
-            None => self.grow()?,
-        };
+    ) -> Option<CallId> {
+        self.leave_express();
+        if self.contexts[context].failure.is_some() {
+            return None;
+        }
+        let id = CallId(self.vacant.pop().or_else(|| self.grow())?);
         let call = &mut self.calls[id.index()];
         (call.state, call.context, call.signature) = (State::Running, context, signature);
-        (call.number, call.matched, call.deadline, call.stall) = (None, None, deadline, None);
+        (call.number, call.matched, call.deadline, call.stall) = (None, None, None, None);
+        if deadline.is_some() {
+            call.deadline = deadline;
+            self.failures.expect_call(deadline);
+        }
         self.contexts.hold(context);
         self.running += 1;
-        self.failures.expect_call(deadline);
-        Ok(id)
+        Some(id)
     }
 
     #[cold]
-    fn grow(&mut self) -> Result<CallId> {
-        if self.calls.len() == MAX_IN_FLIGHT {
-            return Err(Error::Limit(format!(
-                "{MAX_IN_FLIGHT} calls are in flight, which is the limit"
-            )));
-        }
-        self.calls.push(Call::default());
-        Ok(CallId(self.calls.len() as u32 - 1))
+    fn grow(&mut self) -> Option<u32> {
+        (self.calls.len() < MAX_IN_FLIGHT).then(|| {
+            self.calls.push(Call::default());
+            self.calls.len() as u32 - 1
+        })
     }
 
+    #[cold]
+    fn refusal(&mut self, context: Context) -> Error {
+        let full =
+            || Error::Limit(format!("{MAX_IN_FLIGHT} calls are in flight, which is the limit"));
+        self.health(context).err().unwrap_or_else(full)
+    }
+
+    /// Takes the first steps of a collective.
+    fn set_off(&mut self, id: CallId) {
+        let call = &mut self.calls[id.index()];
+        match call.run.prepare(&mut self.spare_scratch) {
+            Ok(()) if self.running == 1 && call.run.is_sequential() => {
+                self.express = Some(id);
+                self.sprint(id);
+                return;
+            }
+            Ok(()) => self.unfold(id),
+            Err(error) => self.fail(self.calls[id.index()].context, *error),
+        }
+        self.settle();
+    }
+
+    /// Takes the express call as far as it can go. Returns whether it got anywhere.
     #[inline]
+    fn sprint(&mut self, id: CallId) -> bool {
+        let call = &mut self.calls[id.index()];
+        let (context, before) = (call.context, call.run.position());
+        match call.run.sprint(&self.contexts[context].membership.members, &mut self.wire) {
+            Attempt::NotYet => return call.run.position() != before,
+            Attempt::Done => self.end(id, None),
+            Attempt::Declined => self.leave_express(),
+            Attempt::Failed(error) => self.fail(context, *error),
+        }
+        self.settle();
+        true
+    }
+
+    /// Turns the express call, if there is one, into one like any other.
+    #[inline]
+    fn leave_express(&mut self) {
+        if let Some(id) = self.express {
+            (self.express, self.wire.expected) = (None, None);
+            self.unfold(id);
+        }
+    }
+
+    /// Runs the rest of a collective by its graph.
+    #[inline(never)]
+    fn unfold(&mut self, id: CallId) {
+        self.calls[id.index()].run.unfold();
+        self.advance(id);
+    }
+
     fn pass(&mut self, all: bool) -> bool {
         let moved = self.wire.pass(all).unwrap_or_else(|error| {
             self.abort_all(Error::Transport(error.to_string()));
@@ -378,6 +428,16 @@ impl Engine {
     /// changed anything ends with this.
     #[inline]
     fn settle(&mut self) {
+        if !self.wire.reports.is_empty() {
+            self.read_reports();
+        }
+        if self.failures.unsettled {
+            self.settle_failures();
+        }
+        self.wire.flush();
+    }
+
+    fn read_reports(&mut self) {
         while let Some(report) = self.wire.reports.pop_front() {
             match report {
                 Report::Done(token) => self.step_ended(token, false),
@@ -385,16 +445,12 @@ impl Engine {
                 Report::Matched(token, status) => {
                     self.calls[token.call as usize].matched = Some(status)
                 }
-                Report::Unfit(token, error) => self.fail_call(CallId(token.call), error),
+                Report::Unfit(token, error) => self.fail_call(CallId(token.call), *error),
                 Report::Failed(token, error) => {
-                    self.fail(self.calls[token.call as usize].context, error)
+                    self.fail(self.calls[token.call as usize].context, *error)
                 }
             }
         }
-        if self.failures.unsettled {
-            self.settle_failures();
-        }
-        self.wire.flush();
     }
 
     #[inline]
@@ -406,7 +462,7 @@ impl Engine {
                 run.ended(token, relayed);
                 self.advance(id);
             }
-            &mut Call { matched, .. } => self.end(id, Ok(matched.unwrap_or_default())),
+            _ => self.end(id, None),
         }
     }
 
@@ -416,16 +472,17 @@ impl Engine {
         let context = call.context;
         match call.run.advance(id.0, &self.contexts[context].membership.members, &mut self.wire) {
             Ok(false) => {}
-            Ok(true) => self.end(id, Ok(Status::default())),
-            Err(error) => self.fail(context, error),
+            Ok(true) => self.end(id, None),
+            Err(error) => self.fail(context, *error),
         }
     }
 
     /// Ends a call of which nothing is left in the wire.
     #[inline]
-    fn end(&mut self, id: CallId, result: Result<Status>) {
+    fn end(&mut self, id: CallId, error: Option<Box<Error>>) {
         let call = &mut self.calls[id.index()];
-        call.state = State::Over(result);
+        (call.state, call.error) = (State::Over, error);
+        (self.express, self.wire.expected) = (None, None);
         if !call.run.scratch.is_empty() {
             let scratch = std::mem::take(&mut call.run.scratch);
             if self.spare_scratch.len() < SPARE_SCRATCH.0 && scratch.len() <= SPARE_SCRATCH.1 {

@@ -5,11 +5,11 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::Memory;
-use super::wire::{Fold, Incoming, Key, Onward, Outgoing, Token, Wire};
+use super::wire::{Attempt, Fold, Incoming, Key, Onward, Outgoing, Token, Wire};
 use crate::frame::Header;
 use crate::kernel::guarded;
 use crate::schedule::{Action, Buffer, Operand, Region, Relay, Schedule, Step};
-use crate::signature::Signature;
+
 use crate::{Error, Rank, Result};
 
 const SCRATCH_ALIGN: usize = 64;
@@ -24,6 +24,8 @@ pub(super) struct Run {
     /// Where the first lap's scratch memory starts, and how far apart those of the laps are.
     scratch_layout: (*mut u8, usize),
     cursor: Cursor,
+    /// How many steps were taken in order, before the graph took over.
+    position: usize,
 }
 
 #[derive(Default)]
@@ -51,22 +53,27 @@ struct Lap {
 }
 
 impl Run {
-    /// Makes this the start of `schedule`. If that needs scratch memory, it comes from `spare`.
+    /// Makes this the start of a call.
+    #[inline(always)]
+    pub fn load(&mut self, schedule: &Arc<Schedule>, header: Header, memory: Memory) {
+        if !Arc::ptr_eq(&self.schedule, schedule) {
+            self.schedule = schedule.clone();
+        }
+        (self.header, self.memory, self.position) = (header, memory, 0);
+    }
+
+    /// Checks the buffers, and finds scratch memory, if possible in `spare`.
     #[inline]
-    pub fn begin(
-        &mut self,
-        schedule: &Arc<Schedule>,
-        header: Header,
-        memory: Memory,
-        spare: &mut Vec<Box<[u8]>>,
-    ) -> Result<()> {
+    pub fn prepare(&mut self, spare: &mut Vec<Box<[u8]>>) -> Result<(), Box<Error>> {
+        let Run { schedule, memory, .. } = &*self;
         if schedule.extent(Buffer::Input) > memory.input.len()
             || schedule.extent(Buffer::Output) > memory.output.len()
         {
             return Err(Error::Argument(format!(
                 "the buffers are too short for {}",
-                header.signature
-            )));
+                self.header.signature
+            ))
+            .into());
         }
         let apart = schedule.extent(Buffer::Scratch).next_multiple_of(SCRATCH_ALIGN);
         if apart > 0 {
@@ -78,21 +85,65 @@ impl Run {
         }
         let start = self.scratch.as_mut_ptr();
         self.scratch_layout = (start.wrapping_add(start.align_offset(SCRATCH_ALIGN)), apart);
-        if !Arc::ptr_eq(&self.schedule, schedule) {
-            self.schedule = schedule.clone();
-        }
-        (self.header, self.memory) = (header, memory);
+        Ok(())
+    }
 
-        let cursor = &mut self.cursor;
-        if cursor.laps.len() < schedule.window() {
-            cursor.laps.resize_with(schedule.window(), Lap::default);
+    #[inline]
+    pub fn is_sequential(&self) -> bool {
+        self.schedule.as_sequence().is_some()
+    }
+
+    #[inline]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Takes steps in order, for as long as each can end at once.
+    #[inline]
+    pub fn sprint(&mut self, members: &[Rank], wire: &mut Wire) -> Attempt {
+        for step in &self.schedule.as_sequence().unwrap_or_default()[self.position..] {
+            let at = |region| self.locate(region, 0, 0);
+            let attempt = match step.action {
+                Action::Send { to, from } => {
+                    match wire.send_at_once(
+                        members[to.peer as usize],
+                        &self.header(to.first, from),
+                        at(from),
+                    ) {
+                        true => Attempt::Done,
+                        false => Attempt::Declined,
+                    }
+                }
+                Action::Receive { from, into, with } => {
+                    let (expected, fold) = (self.header(from.first, into), self.fold(with, at));
+                    wire.receive_at_once(members[from.peer as usize], &expected, at(into), fold)
+                }
+                _ => self.compute(step, at, wire).map_or_else(Attempt::Failed, |()| Attempt::Done),
+            };
+            if !matches!(attempt, Attempt::Done) {
+                return attempt;
+            }
+            self.position += 1;
+        }
+        Attempt::Done
+    }
+
+    /// Sets the graph up for the steps that have not been taken in order.
+    pub fn unfold(&mut self) {
+        let (cursor, taken) = (&mut self.cursor, self.position as u32);
+        if cursor.laps.len() < self.schedule.window() {
+            cursor.laps.resize_with(self.schedule.window(), Lap::default);
         }
         if cursor.unfinished > 0 {
             cursor.laps.iter_mut().for_each(|lap| lap.unfinished = 0);
             cursor.ready.clear();
         }
         (cursor.turn, cursor.next, cursor.unfinished) = (0, (0, 0), 0);
-        Ok(())
+        if taken > 0 {
+            cursor.open_lap(&self.schedule);
+            (0..taken).for_each(|step| cursor.end(&self.schedule, 0, step));
+            cursor.ready.retain(|&(_, step)| step >= taken);
+        }
     }
 
     /// The id of the call's context.
@@ -113,7 +164,12 @@ impl Run {
 
     /// Starts every step that can start. Returns whether the whole schedule has ended.
     #[inline]
-    pub fn advance(&mut self, call: u32, members: &[Rank], wire: &mut Wire) -> Result<bool> {
+    pub fn advance(
+        &mut self,
+        call: u32,
+        members: &[Rank],
+        wire: &mut Wire,
+    ) -> Result<bool, Box<Error>> {
         loop {
             while let Some((lap, step)) = self.cursor.ready.pop_front() {
                 if self.start(Token { call, lap, step }, members, wire)? {
@@ -128,56 +184,61 @@ impl Run {
 
     /// Returns whether the step has ended already; if not, the wire reports it.
     #[inline]
-    fn start(&self, token: Token, members: &[Rank], wire: &mut Wire) -> Result<bool> {
+    fn start(&self, token: Token, members: &[Rank], wire: &mut Wire) -> Result<bool, Box<Error>> {
         let lap = &self.cursor.laps[token.lap as usize];
         let steps = self.schedule.steps(&self.schedule.sections()[lap.section]);
         let step = &steps[token.step as usize];
         let at = |region| self.locate(region, token.lap as usize, lap.shift);
-        let Memory { kernel, grain, .. } = self.memory;
-
         match step.action {
             Action::Send { to, from } => {
-                let header = Header {
-                    tag: to.tag(lap.number),
-                    signature: self.signature(from),
-                    ..self.header
+                let (peer, header) =
+                    (members[to.peer as usize], self.header(to.tag(lap.number), from));
+                let message = Outgoing {
+                    token: Some(token),
+                    header,
+                    bytes: at(from),
+                    grain: self.memory.grain,
                 };
-                let message = Outgoing { token: Some(token), header, bytes: at(from), grain };
-                return Ok(wire.send(members[to.peer as usize], message));
+                Ok(wire.send(peer, message))
             }
             Action::Receive { from, into, with } => {
-                let Header { context, call, .. } = self.header;
-                let key = Key {
-                    context,
-                    call,
-                    tag: from.tag(lap.number),
-                    peer: members[from.peer as usize],
-                };
-                let fold = with.map(|with| {
-                    let operand_first = matches!(with, Operand::Left(_));
-                    Fold { kernel, operand: at(with.region()).cast(), operand_first }
-                });
+                let Header { context, call, tag, signature, .. } =
+                    self.header(from.tag(lap.number), into);
+                let key = Key { context, call, tag, peer: members[from.peer as usize] };
                 let onward = step
                     .relay
                     .and_then(|relay| onward(relay, &steps[token.step as usize + 1], lap, members));
                 wire.receive(Incoming {
                     token,
                     key,
-                    signature: self.signature(into),
+                    signature,
                     bytes: at(into),
-                    fold,
+                    fold: self.fold(with, at),
                     onward,
                 });
-                return Ok(false);
+                Ok(false)
             }
             Action::OffloadedBarrier => {
                 wire.barrier(token, self.header.context, self.header.call);
-                return Ok(false);
+                Ok(false)
             }
-            Action::Fence => return Ok(true),
-            action => wire.will_write(action.writes().map_or(0, |into| into.len)),
+            _ => self.compute(step, at, wire).map(|()| true),
         }
-        // SAFETY: `begin` checked the regions against the buffers, which the caller of
+    }
+
+    /// Takes a step that involves no peer.
+    #[inline]
+    fn compute(
+        &self,
+        step: &Step,
+        at: impl Fn(Region) -> *mut [u8],
+        wire: &mut Wire,
+    ) -> Result<(), Box<Error>> {
+        let (kernel, Some(into)) = (self.memory.kernel, step.action.writes()) else {
+            return Ok(());
+        };
+        wire.will_write(into.len);
+        // SAFETY: `prepare` checked the regions against the buffers, which the caller of
         // `Engine::start` keeps valid along with the kernel. The builder checked how the regions of
         // an action overlap, and made it wait for all other users of them.
         guarded(|| unsafe {
@@ -194,7 +255,6 @@ impl Run {
                 }
                 _ => {}
             }
-            true
         })
     }
 
@@ -208,14 +268,21 @@ impl Run {
         ptr::slice_from_raw_parts_mut(base.wrapping_add(region.offset + shift), region.len)
     }
 
-    /// The signature that the message of `region` carries.
     #[inline]
-    fn signature(&self, region: Region) -> Signature {
-        let mut signature = self.header.signature;
+    fn fold(&self, with: Option<Operand>, at: impl Fn(Region) -> *mut [u8]) -> Option<Fold> {
+        let (kernel, operand_first) = (self.memory.kernel, matches!(with, Some(Operand::Left(_))));
+        with.map(|with| Fold { kernel, operand: at(with.region()).cast(), operand_first })
+    }
+
+    /// The header of the message of `region`, if that goes as one frame.
+    #[inline]
+    fn header(&self, tag: u32, region: Region) -> Header {
+        let mut header = Header { tag, len: region.len as u32, ..self.header };
+        let signature = &mut header.signature;
         if signature.collective.has_pairwise_counts() {
             signature.count = region.len.div_ceil({ signature.element }.size().max(1)) as u64;
         }
-        signature
+        header
     }
 }
 

@@ -35,7 +35,7 @@ impl<'a> Access<'a> {
     }
 
     /// Starts a call, by way of one of the engine's methods.
-    #[inline]
+    #[inline(always)]
     pub fn start(
         &mut self,
         start: impl FnOnce(&mut Engine, &mut Cache) -> Result<CallId>,
@@ -50,10 +50,18 @@ impl<'a> Access<'a> {
     }
 
     /// Blocks until the call has ended, and gives its result.
-    #[inline]
+    #[inline(always)]
     pub fn wait(&mut self, id: CallId) -> Result<Status> {
+        if !self.engine().has_ended(id) {
+            self.wait_for(id);
+        }
+        self.dispatch();
+        self.engine().vacate(id).map_err(|error| *error)
+    }
+
+    #[inline(never)]
+    fn wait_for(&mut self, id: CallId) {
         self.wait_until(|engine| engine.has_ended(id));
-        self.take(id).expect("the call has ended")
     }
 
     /// Moves all calls on a little, without waiting. Returns whether anything happened.
@@ -67,7 +75,7 @@ impl<'a> Access<'a> {
     }
 
     /// The result of the call, if it has ended.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, id: CallId) -> Option<Result<Status>> {
         self.dispatch();
         self.engine().take(id)
@@ -146,27 +154,34 @@ impl<'a> Access<'a> {
     }
 
     /// Passes on the news of calls that have ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn dispatch(&mut self) {
-        let (news, state) = (&self.shared.news, self.state());
-        let mut any = false;
-        while let Some(id) = state.engine.next_ended() {
-            any = true;
-            if let Some(observation) = &mut state.observation {
-                observation.ended(id, &state.engine);
-            }
-            match state.watches.get_mut(id.index()) {
-                None | Some(Watch::Nothing) => {}
-                Some(watch) => {
-                    if matches!(watch, Watch::Abandoned(_)) {
-                        state.engine.take(id);
-                    }
-                    state.due.push(std::mem::take(watch));
-                }
+        while let Some(id) = self.engine().next_ended() {
+            let state = self.state();
+            let watched = !matches!(state.watches.get(id.index()), None | Some(Watch::Nothing));
+            if watched || state.followers > 0 || state.observation.is_some() {
+                self.announce(id);
             }
         }
-        if any && state.followers > 0 {
-            news.notify_all();
+    }
+
+    #[inline(never)]
+    fn announce(&mut self, id: CallId) {
+        let (news, state) = (&self.shared.news, self.state());
+        if let Some(observation) = &mut state.observation {
+            observation.ended(id, &state.engine);
+        }
+        match state.watches.get_mut(id.index()).map(std::mem::take) {
+            None | Some(Watch::Nothing) if state.followers > 0 => news.notify_all(),
+            None | Some(Watch::Nothing) => {}
+            Some(watch) => {
+                if matches!(watch, Watch::Abandoned(_)) {
+                    state.engine.take(id);
+                } else if state.followers > 0 {
+                    news.notify_all();
+                }
+                state.due.push(watch);
+            }
         }
     }
 
@@ -186,7 +201,12 @@ impl<'a> Access<'a> {
         if state.due.is_empty() {
             return self.guard = None;
         }
-        let due = std::mem::take(&mut state.due);
+        self.unlock_and_wake();
+    }
+
+    #[inline(never)]
+    fn unlock_and_wake(&mut self) {
+        let due = std::mem::take(&mut self.state().due);
         self.guard = None;
         for watch in due {
             if let Watch::Wake(waker) = watch {
@@ -220,7 +240,9 @@ impl Drop for Access<'_> {
             shared.bell.ring();
         }
         let unattended = state.poller == Poller::Nobody && state.engine.is_busy() && !state.closed;
-        if let Err(error) = shared.background.note(unattended) {
+        if !unattended {
+            shared.background.note_attended();
+        } else if let Err(error) = shared.background.note_unattended() {
             state.engine.abort_all(error);
         }
         self.unlock();

@@ -44,13 +44,15 @@ impl Background {
         }
     }
 
-    /// A caller is about to release the lock, and may leave running calls `unattended`.
+    /// A caller releases the lock, and leaves nothing for this thread to do.
     #[inline]
-    pub fn note(&self, unattended: bool) -> Result<()> {
-        if !unattended {
-            self.unattended.store(false, Relaxed);
-            return Ok(());
-        }
+    pub fn note_attended(&self) {
+        self.unattended.store(false, Relaxed);
+    }
+
+    /// A caller releases the lock, and leaves calls running that nobody polls for.
+    #[inline]
+    pub fn note_unattended(&self) -> Result<()> {
         self.departures.store(self.departures.load(Relaxed).wrapping_add(1), Relaxed);
         // Either this sees `dormant`, or the thread sees `unattended` before it parks.
         self.unattended.store(true, SeqCst);

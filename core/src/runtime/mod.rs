@@ -159,7 +159,7 @@ impl Runtime {
     }
 
     /// Takes the lock. This fails only in the child of a `fork`.
-    #[inline]
+    #[inline(always)]
     pub fn access(&self) -> Result<Access<'_>> {
         if !self.shared.forks.is_current() {
             return Err(Error::Forked);

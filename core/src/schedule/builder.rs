@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::hazards::Hazards;
 use super::{Action, Buffer, Operand, Region, Relay, Route, Schedule, Section, Step};
 use crate::Rank;
+use crate::transport::MIN_PAYLOAD;
 
 /// Scratch regions start on cache lines.
 const SCRATCH_ALIGN: usize = 64;
@@ -176,6 +177,7 @@ impl Builder {
         self.end_section(1, 0);
         let laps = self.schedule.sections.iter().map(|section| section.laps).sum();
         self.schedule.window = self.schedule.window.min(laps);
+        self.schedule.sequential = laps == 1 && is_sequential(&self.schedule);
         self.schedule
     }
 
@@ -276,6 +278,28 @@ fn append(edges: &mut Vec<u32>, steps: impl Iterator<Item = u32>) -> std::ops::R
     let start = edges.len() as u32;
     edges.extend(steps);
     start..edges.len() as u32
+}
+
+/// See [`Schedule::as_sequence`].
+fn is_sequential(schedule: &Schedule) -> bool {
+    // Sets of steps, as bits: all receives so far, and those that each step waits for.
+    let (mut receives, mut heard) = (0, [0u128; u128::BITS as usize]);
+    schedule.steps.len() <= heard.len()
+        && schedule.steps.iter().enumerate().all(|(index, step)| {
+            let fits = match step.action {
+                Action::Send { from, .. } => from.len <= MIN_PAYLOAD && heard[index] == receives,
+                Action::Receive { into, .. } => {
+                    (receives, heard[index]) = (receives | 1 << index, heard[index] | 1 << index);
+                    into.len <= MIN_PAYLOAD
+                }
+                action => action != Action::OffloadedBarrier,
+            };
+            schedule
+                .followers(step)
+                .iter()
+                .for_each(|&follower| heard[follower as usize] |= heard[index]);
+            fits
+        })
 }
 
 /// Whether step `index` is a receive that the next step can be fused with.

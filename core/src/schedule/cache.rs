@@ -1,6 +1,5 @@
 //! Schedules that were built before, so that a repeated call builds nothing.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -15,13 +14,19 @@ const ENTRY_COST: usize = 8;
 
 /// All that a schedule depends on, apart from the blocks of a v form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CacheKey {
-    /// Stands for the group's shape and tuning. Communicators that share those share schedules.
-    pub planner: u64,
-    /// The call.
-    pub signature: Signature,
-    /// What else this rank's schedule depends on, such as whether the call is in place.
-    pub variant: u32,
+pub struct CacheKey(u64, u64, u64, u64);
+
+impl CacheKey {
+    /// `planner` stands for the group's shape and tuning, so communicators that share those share
+    /// schedules. `variant` is what else this rank's depends on, such as being in place.
+    #[inline(always)]
+    pub fn new(planner: u64, signature: Signature, variant: u32) -> CacheKey {
+        let Signature { count, root, element, collective, operator } = signature;
+        let codes = u32::from(bytemuck::cast::<_, u8>(collective)) << 8
+            | u32::from(bytemuck::cast::<_, u8>(operator));
+        let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        CacheKey(planner, count, pair(root, bytemuck::cast(element)), pair(variant, codes))
+    }
 }
 
 /// The counts and displacements of a v form.
@@ -30,7 +35,8 @@ pub type Blocks<'a> = Option<[&'a [usize]; 4]>;
 /// A bounded store of schedules.
 #[derive(Default)]
 pub struct Cache {
-    entries: FxHashMap<CacheKey, Cached>,
+    positions: FxHashMap<CacheKey, usize>,
+    entries: Vec<Cached>,
     weight: usize,
 }
 
@@ -54,33 +60,39 @@ impl Cached {
 
 impl Cache {
     /// The schedule for `key` and `blocks`, from `build` if it is not here.
-    #[inline]
+    #[inline(always)]
     pub fn get(
         &mut self,
         key: CacheKey,
         blocks: Blocks<'_>,
         build: impl FnOnce() -> Schedule,
     ) -> &Arc<Schedule> {
+        let position = match self.positions.get(&key) {
+            Some(&position) if blocks.is_none_or(|blocks| self.entries[position].has(blocks)) => {
+                position
+            }
+            _ => self.insert(key, blocks, build()),
+        };
+        &self.entries[position].schedule
+    }
+
+    #[cold]
+    fn insert(&mut self, key: CacheKey, blocks: Blocks<'_>, schedule: Schedule) -> usize {
+        let cached = Cached {
+            blocks: blocks.map(|lists| lists.map(Vec::from)),
+            schedule: Arc::new(schedule),
+        };
         // Starting afresh is crude, but a hit then needs no bookkeeping.
-        if self.weight > CAPACITY && self.entries.len() > 1 {
+        if self.weight + cached.weight() > CAPACITY {
             *self = Cache::default();
         }
-        match self.entries.entry(key) {
-            Entry::Occupied(entry) if blocks.is_none_or(|blocks| entry.get().has(blocks)) => {
-                &entry.into_mut().schedule
-            }
-            entry => {
-                if let Entry::Occupied(stale) = &entry {
-                    self.weight -= stale.get().weight();
-                }
-                let cached = Cached {
-                    blocks: blocks.map(|lists| lists.map(Vec::from)),
-                    schedule: Arc::new(build()),
-                };
-                self.weight += cached.weight();
-                &entry.insert_entry(cached).into_mut().schedule
-            }
+        self.weight += cached.weight();
+        let position = *self.positions.entry(key).or_insert(self.entries.len());
+        match self.entries.get_mut(position) {
+            Some(stale) => self.weight -= std::mem::replace(stale, cached).weight(),
+            None => self.entries.push(cached),
         }
+        position
     }
 }
 
@@ -89,7 +101,7 @@ mod tests {
     use super::*;
 
     fn key(count: u64) -> CacheKey {
-        CacheKey { planner: 0, signature: Signature { count, ..Signature::default() }, variant: 0 }
+        CacheKey::new(0, Signature { count, ..Signature::default() }, 0)
     }
 
     #[test]

@@ -31,6 +31,7 @@ pub struct Schedule {
     edges: Vec<u32>,
     window: usize,
     extents: [usize; 3],
+    sequential: bool,
 }
 
 impl Schedule {
@@ -62,6 +63,13 @@ impl Schedule {
     #[inline]
     pub fn window(&self) -> usize {
         self.window
+    }
+
+    /// The steps, if they are few and short, run once, and lose nothing by running one after
+    /// another: every send waits for all earlier receives anyway.
+    #[inline]
+    pub fn as_sequence(&self) -> Option<&[Step]> {
+        self.sequential.then_some(&self.steps)
     }
 
     /// How many bytes of a buffer the schedule needs. For scratch, that is for each open lap.

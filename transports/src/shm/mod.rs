@@ -26,7 +26,7 @@ use rcoll_core::transport::{Bell, Link, LinkKind, Transport};
 use rcoll_core::{Rank, Result};
 
 use self::pool::{Holding, Pool};
-use self::protocol::{Writer, alarm};
+use self::protocol::{Reader, Writer, alarm};
 use self::segment::{CLASSES, Pair, Segment};
 use crate::backend::Backend;
 use crate::sys::futex;
@@ -64,8 +64,8 @@ struct Peer {
     /// Whether this rank's bit is set among the peer's senders.
     introduced: bool,
     inbound: Pair,
-    /// The position of the next cell to read.
-    read: u32,
+    cells_read: Reader,
+    bytes_read: Reader,
     forgotten: bool,
 }
 
@@ -106,7 +106,8 @@ impl Shm {
             loans: VecDeque::new(),
             introduced: false,
             inbound: segment.pair(other, local),
-            read: 0,
+            cells_read: Reader::default(),
+            bytes_read: Reader::default(),
             forgotten: false,
         };
         Shm {
@@ -170,7 +171,11 @@ impl Transport for Shm {
     fn poll(&mut self, wanted: Option<&[Rank]>, ready: &mut Vec<Rank>) -> io::Result<()> {
         self.starved = false;
         if let Some(wanted) = wanted {
-            ready.extend(wanted.iter().filter(|&&rank| self.peers[self.locals[rank]].has_frame()));
+            for &rank in wanted {
+                if self.peers[self.locals[rank]].has_frame() {
+                    ready.push(rank);
+                }
+            }
             return Ok(());
         }
         for (word, peers) in self.segment.senders(self.local).iter().zip(self.peers.chunks(32)) {

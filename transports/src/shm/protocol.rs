@@ -89,10 +89,27 @@ pub(super) fn is_filled(stamp: &impl Word, position: u32) -> bool {
     stamp.load(Acquire) == position.wrapping_add(1)
 }
 
-/// Gives the writer all of a ring up to `position`.
-#[inline]
-pub(super) fn free(freed: &impl Word, position: u32) {
-    freed.store(position, Release);
+/// The receiver's end of a ring.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reader {
+    /// Where the next entry is.
+    pub position: u32,
+    freed: u32,
+}
+
+impl Reader {
+    /// Moves on to `position`, and returns whether that gave the writer room. It does so a quarter
+    /// of the ring at a time, or a writer that waits would fight for the word on every frame.
+    #[inline]
+    pub fn advance(&mut self, position: u32, capacity: u32, freed: &impl Word) -> bool {
+        self.position = position;
+        let due = position.wrapping_sub(self.freed) >= capacity / 4;
+        if due {
+            self.freed = position;
+            freed.store(position, Release);
+        }
+        due
+    }
 }
 
 /// A chunk that is lent to one reader. Any other value of the word is the chunk given back for it.
@@ -253,12 +270,14 @@ mod tests {
             let ring = Arc::new(Ring::default());
             let other = ring.clone();
             let receiver = thread::spawn(move || {
+                let mut reader = Reader::default();
                 for position in 0..3 {
                     let cell = &other.cells[position as usize % 2];
                     other.receiver.wait_until(alarm::FRAMES, || is_filled(&cell.stamp, position));
                     assert_eq!(cell.read(), 100 + position);
-                    free(&other.freed, position + 1);
-                    other.sender.notify(alarm::ROOM);
+                    if reader.advance(position + 1, 2, &other.freed) {
+                        other.sender.notify(alarm::ROOM);
+                    }
                 }
             });
             let mut writer = Writer::default();

@@ -13,7 +13,10 @@ use super::{MAX_PAYLOAD, Peer, Shm, class_of, corrupt};
 impl Peer {
     #[inline]
     pub(super) fn has_frame(&self) -> bool {
-        protocol::is_filled(&self.inbound.cell(self.read).stamp, self.read)
+        protocol::is_filled(
+            &self.inbound.cell(self.cells_read.position).stamp,
+            self.cells_read.position,
+        )
     }
 
     #[inline]
@@ -27,7 +30,7 @@ impl Peer {
     /// A copy of the oldest cell's header and body.
     #[inline]
     fn head(&self) -> Option<(Header, [u32; INLINE / 4])> {
-        let cell = self.inbound.cell(self.read);
+        let cell = self.inbound.cell(self.cells_read.position);
         // SAFETY: the writer leaves a filled cell alone until it is freed.
         self.has_frame().then(|| unsafe { (*cell.header.get(), *cell.body.get()) })
     }
@@ -38,14 +41,19 @@ impl Shm {
     pub(super) fn read(&mut self, from: usize, read: impl FnOnce(&[u8])) -> io::Result<bool> {
         let peer = &self.peers[from];
         let Some((header, body)) = peer.head() else { return Ok(false) };
-        let len = header.len as usize;
+        let (len, mut made_room) = (header.len as usize, false);
         if len <= INLINE {
             read(&bytemuck::bytes_of(&body)[..len]);
         } else if len <= self.segment.layout.spill_limit() {
             let payload = peer.inbound.spill(body[0], len).ok_or_else(corrupt)?;
             // SAFETY: the writer leaves these bytes alone until they are freed.
             read(unsafe { &*payload });
-            protocol::free(&peer.inbound.freed().bytes, body[0].wrapping_add(spilled_len(len)));
+            let (peer, end) = (&mut self.peers[from], body[0].wrapping_add(spilled_len(len)));
+            made_room = peer.bytes_read.advance(
+                end,
+                self.segment.layout.bytes,
+                &peer.inbound.freed().bytes,
+            );
         } else {
             let (class, chunk) = (class_of(len), body[0]);
             let payload = self.segment.chunk(class, chunk, len).ok_or_else(corrupt)?;
@@ -55,8 +63,9 @@ impl Shm {
             if body[1] != SOLE || !self.swap(from, class, chunk)? {
                 self.repay(from, chunk)?;
             }
+            made_room = true;
         }
-        self.release(from);
+        self.release(from, made_room);
         Ok(true)
     }
 
@@ -81,7 +90,7 @@ impl Shm {
         if !self.reserve(to) || !self.swap(from, class, chunk).ok()? {
             return None;
         }
-        self.release(from);
+        self.release(from, true);
         // SAFETY: the chunk is this rank's now, and has no readers.
         amend(unsafe { &mut *payload });
         let holding = self.pools[class].take()?;
@@ -100,19 +109,22 @@ impl Shm {
 
     fn repay(&self, from: usize, chunk: u32) -> io::Result<()> {
         let peer = &self.peers[from];
-        match loan::repay(&peer.inbound.cell(peer.read).loan, chunk) {
+        match loan::repay(&peer.inbound.cell(peer.cells_read.position).loan, chunk) {
             true => Ok(()),
             false => Err(io::Error::other("it has given this rank up for dead")),
         }
     }
 
-    /// Frees the oldest cell from a peer.
+    /// Moves past the oldest cell from a peer, and wakes the peer if it waits for room and has some.
     #[inline]
-    fn release(&mut self, from: usize) {
+    fn release(&mut self, from: usize, made_room: bool) {
         let peer = &mut self.peers[from];
-        peer.read = peer.read.wrapping_add(1);
-        protocol::free(&peer.inbound.freed().cells, peer.read);
-        alarm::publish::<AtomicU32>();
-        self.notify(from, alarm::ROOM);
+        let next = peer.cells_read.position.wrapping_add(1);
+        if peer.cells_read.advance(next, self.segment.layout.cells, &peer.inbound.freed().cells)
+            | made_room
+        {
+            alarm::publish::<AtomicU32>();
+            self.notify(from, alarm::ROOM);
+        }
     }
 }

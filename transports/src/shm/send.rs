@@ -20,12 +20,16 @@ impl Shm {
         if !self.reserve(to) {
             return Ok(false);
         }
-        let (len, mut body) = (payload.len(), [0; INLINE / 4]);
+        let len = payload.len();
         if len <= INLINE {
-            bytemuck::bytes_of_mut(&mut body)[..len].copy_from_slice(payload);
+            let body = self.compose(to, header, [0; 4]);
+            if len > 0 {
+                // SAFETY: the payload fits the body of the cell, which is not filled yet.
+                unsafe { body.copy_from_nonoverlapping(payload.as_ptr(), len) };
+            }
         } else if len <= self.segment.layout.spill_limit() {
             let Some(position) = self.spill(to, payload) else { return Ok(false) };
-            body[0] = position;
+            self.compose(to, header, [position, 0, 0, 0]);
         } else {
             let class = class_of(len);
             let Some(holding) = self.take_chunk(class) else { return Ok(false) };
@@ -38,7 +42,6 @@ impl Shm {
             self.lend_first(to, header, class, holding);
             return Ok(true);
         }
-        self.compose(to, header, body);
         self.post(to);
         Ok(true)
     }
@@ -63,10 +66,16 @@ impl Shm {
     /// Ends the time in which the latest chunk can get more readers.
     #[inline]
     pub(super) fn seal(&mut self) {
-        match self.latest.take() {
-            None => {}
-            Some(Latest { first: None, class, holding }) => self.pools[class].settle(holding, None),
-            Some(Latest { first: Some(first), .. }) => {
+        if let Some(latest) = self.latest {
+            self.close(latest);
+        }
+    }
+
+    fn close(&mut self, latest: Latest) {
+        self.latest = None;
+        match latest {
+            Latest { first: None, class, holding } => self.pools[class].settle(holding, None),
+            Latest { first: Some(first), .. } => {
                 let peer = &self.peers[first];
                 // SAFETY: the cell is reserved, and not filled yet.
                 unsafe { (*peer.outbound.cell(peer.cells.position).body.get())[1] = SOLE };
@@ -178,13 +187,14 @@ impl Shm {
         Some(start)
     }
 
-    /// Writes the reserved cell.
+    /// Writes the reserved cell, and gives the place of its body.
     #[inline]
-    fn compose(&mut self, to: usize, header: &Header, body: [u32; INLINE / 4]) {
+    fn compose(&mut self, to: usize, header: &Header, body: [u32; INLINE / 4]) -> *mut u8 {
         let peer = &self.peers[to];
         let cell = peer.outbound.cell(peer.cells.position);
         // SAFETY: the reader has freed the cell, and reads only its stamp until it is filled.
         unsafe { (*cell.header.get(), *cell.body.get()) = (*header, body) };
+        cell.body.get().cast()
     }
 
     /// Hands the reserved cell to its reader.

@@ -61,7 +61,7 @@ impl Posted {
         Posted { token, peer, fold: None, staging: None }
     }
 
-    fn reduce(&self) -> Result<()> {
+    fn reduce(&self) -> Result<(), Box<Error>> {
         let Some((fold, into)) = self.fold else { return Ok(()) };
         let message = self.staging.as_ref().map_or(into.cast_const().cast(), Vec::as_ptr);
         // SAFETY: the receive is still posted, and the message lies in its destination or in
@@ -164,7 +164,8 @@ impl Wire {
     pub fn judge_bulk(&mut self, now: Instant, patience: Duration) {
         let overdue = |failed: &mut Failed| now >= *failed.since.get_or_insert(now) + patience;
         for Failed { token, error, .. } in self.bulk.failed.extract_if(.., overdue) {
-            self.reports.push_back(Report::Failed(token, Error::Transport(error.to_string())));
+            self.reports
+                .push_back(Report::Failed(token, Error::Transport(error.to_string()).into()));
         }
     }
 }

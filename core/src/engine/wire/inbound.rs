@@ -48,12 +48,13 @@ pub(super) struct Early {
 }
 
 /// How far a frame took its message.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Taken {
     /// The payload has not all arrived.
     NotYet,
     Part,
-    /// The message is no longer posted, and this is what became of it.
-    Over(Option<Report>),
+    /// The message has been reported, or handed to the fabric.
+    Over,
 }
 
 impl Fold {
@@ -69,22 +70,21 @@ impl Fold {
     }
 }
 
-impl Incoming {
-    /// Stores or reduces the next piece, which was checked to fit.
-    #[inline]
-    fn absorb(&self, piece: &[u8]) -> Result<()> {
-        let (into, len) = (self.bytes.cast::<u8>(), piece.len().min(self.bytes.len()));
-        match self.fold {
-            // SAFETY: at most `bytes.len()` are touched, and the piece is the transport's or ours.
-            Some(fold) => guarded(|| unsafe { fold.apply(piece.as_ptr(), into, len) }),
-            None => {
-                // SAFETY: likewise.
-                unsafe { into.copy_from_nonoverlapping(piece.as_ptr(), len) };
-                Ok(())
-            }
-        }
+/// Stores a piece of a message at the start of `into`, or reduces it there.
+#[inline]
+pub(super) fn absorb(piece: &[u8], into: *mut [u8], fold: Option<Fold>) -> Result<(), Box<Error>> {
+    let (len, into) = (piece.len().min(into.len()), into.cast::<u8>());
+    match fold {
+        _ if len == 0 => {}
+        // SAFETY: no more is touched than the message has room for, and the piece lies elsewhere.
+        Some(fold) => guarded(|| unsafe { fold.apply(piece.as_ptr(), into, len) })?,
+        // SAFETY: likewise.
+        None => unsafe { into.copy_from_nonoverlapping(piece.as_ptr(), len) },
     }
+    Ok(())
+}
 
+impl Incoming {
     fn skip(&mut self, len: usize) {
         self.bytes = ptr::slice_from_raw_parts_mut(
             self.bytes.cast::<u8>().wrapping_add(len),
@@ -105,7 +105,12 @@ impl Wire {
             return;
         }
         self.watch(rank);
-        match &mut self.peers[rank].posted {
+        self.enter(message);
+    }
+
+    #[inline]
+    fn enter(&mut self, message: Incoming) {
+        match &mut self.peers[message.key.peer].posted {
             near if near.len() < NEAR => near.push(message),
             _ => drop(self.posted.insert(message.key, message)),
         }
@@ -140,33 +145,22 @@ impl Wire {
             self.open_letter(rank, header);
         }
         let key = Key::of(rank, header);
-        let near = self.peers[rank].posted.iter().position(|message| message.key == key);
-        let mut message = match near {
-            Some(index) => self.peers[rank].posted[index],
-            None => match self.posted.get(&key) {
-                Some(message) => *message,
-                // What has just ended may post the receive, and spare the frame a copy.
-                None => return self.reports.is_empty() && self.keep(rank, header),
-            },
+        let near = &mut self.peers[rank].posted;
+        let posted = match near.iter().position(|message| message.key == key) {
+            Some(index) => Some(near.swap_remove(index)),
+            None => self.posted.remove(&key),
         };
-        match self.take(&mut message, header, None) {
-            Taken::NotYet => return false,
-            Taken::Part => match near {
-                Some(index) => self.peers[rank].posted[index] = message,
-                None => drop(self.posted.insert(key, message)),
-            },
-            Taken::Over(report) => {
-                let peer = &mut self.peers[rank];
-                peer.interest -= 1;
-                match near {
-                    Some(index) => drop(peer.posted.swap_remove(index)),
-                    None => drop(self.posted.remove(&key)),
-                }
-                self.reports.extend(report);
-            }
+        // What has just ended may post the receive, and spare the frame a copy.
+        let Some(mut message) = posted else {
+            return self.reports.is_empty() && self.keep(rank, header);
+        };
+        let taken = self.take(&mut message, header, None);
+        match taken {
+            Taken::Over => self.peers[rank].interest -= 1,
+            Taken::NotYet | Taken::Part => self.enter(message),
         }
-        self.moved = true;
-        true
+        self.moved |= taken != Taken::NotYet;
+        taken != Taken::NotYet
     }
 
     fn accept_signal(&mut self, rank: Rank, header: &Header) -> bool {
@@ -191,7 +185,9 @@ impl Wire {
         let (rank, len) = (message.key.peer, header.len as usize);
         if header.signature != message.signature || len > message.bytes.len() {
             // A frame on the link stays there, and is dropped once the context is refused.
-            return Taken::Over(Some(Report::Failed(message.token, self.misfit(message, header))));
+            self.reports
+                .push_back(Report::Failed(message.token, self.misfit(message, header).into()));
+            return Taken::Over;
         }
         if header.kind == Kind::ASK {
             return match early.is_some() || self.read(rank, &mut |_| ()) {
@@ -201,17 +197,17 @@ impl Wire {
         }
 
         self.will_write(len);
-        let mut outcome = Ok(Report::Done(message.token));
+        let (mut outcome, mut relayed) = (Ok(()), false);
         if let Some(payload) = early {
-            outcome = message.absorb(payload).and(outcome);
-        } else if let Some(relayed) = self.relay(message, header) {
-            outcome = relayed.map(|()| Report::Relayed(message.token));
+            outcome = absorb(payload, message.bytes, message.fold);
+        } else if let Some(relay) = self.relay(message, header) {
+            (outcome, relayed) = (relay, true);
         } else if message.fold.is_some() {
-            let mut absorbed = Ok(());
-            if !self.read(rank, &mut |payload| absorbed = message.absorb(payload)) {
+            if !self
+                .read(rank, &mut |payload| outcome = absorb(payload, message.bytes, message.fold))
+            {
                 return Taken::NotYet;
             }
-            outcome = absorbed.and(outcome);
         } else {
             // SAFETY: the first `len` of `message.bytes`, which nobody else uses.
             let into =
@@ -222,25 +218,25 @@ impl Wire {
             }
         }
         self.repay(rank, header);
-        match outcome {
-            Ok(_) if len < message.bytes.len() => {
+        self.reports.push_back(match outcome {
+            Ok(()) if len < message.bytes.len() => {
                 message.skip(len);
-                Taken::Part
+                return Taken::Part;
             }
-            outcome => Taken::Over(Some(
-                outcome.unwrap_or_else(|error| Report::Failed(message.token, error)),
-            )),
-        }
+            Ok(()) if relayed => Report::Relayed(message.token),
+            Ok(()) => Report::Done(message.token),
+            Err(error) => Report::Failed(message.token, error),
+        });
+        Taken::Over
     }
 
     /// Reduces a whole message within the transport's memory and passes that on, if it can.
     #[inline]
-    fn relay(&mut self, message: &Incoming, header: &Header) -> Option<Result<()>> {
+    fn relay(&mut self, message: &Incoming, header: &Header) -> Option<Result<(), Box<Error>>> {
         let (onward, from, len) = (message.onward?, message.key.peer, header.len as usize);
         let peer = &mut self.peers[onward.peer];
-        let clear = peer.queue.is_empty() && !peer.cut && peer.credit >= len + FRAME_COST;
-        let fits = len == message.bytes.len() && len <= peer.max_payload && len < peer.bulk_from;
-        if !clear || !fits || from == self.links.rank || onward.peer == self.links.rank {
+        let fits = len == message.bytes.len() && peer.takes_at_once(len);
+        if !fits || from == self.links.rank || onward.peer == self.links.rank {
             return None;
         }
         let mut amend = |slot: &mut [u8]| {
@@ -272,7 +268,7 @@ impl Wire {
         let rank = message.key.peer;
         if message.bytes.len() >= self.peers[rank].bulk_from {
             self.receive_bulk(message, ask);
-            return Taken::Over(None);
+            return Taken::Over;
         }
         self.signal(rank, Header { kind: Kind::GRANT, ..*ask });
         Taken::Part
@@ -282,8 +278,7 @@ impl Wire {
     fn catch_up(&mut self, message: &mut Incoming) -> bool {
         let Some(mut frames) = self.early.remove(&message.key) else { return false };
         while let Some(frame) = frames.pop_front() {
-            if let Taken::Over(report) = self.take(message, &frame.header, Some(&frame.payload)) {
-                self.reports.extend(report);
+            if self.take(message, &frame.header, Some(&frame.payload)) == Taken::Over {
                 // A lane's key may be used again, and its messages then have the same names.
                 if !frames.is_empty() {
                     self.early.insert(message.key, frames);

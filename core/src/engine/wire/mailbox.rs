@@ -26,6 +26,16 @@ pub(in crate::engine) struct Wanted {
     pub into: Option<(*mut [u8], Element)>,
 }
 
+impl Wanted {
+    #[inline]
+    fn selects(&self, rank: Rank, header: &Header) -> bool {
+        let Selector { source, tag } = self.selector;
+        self.context == header.context
+            && source.is_none_or(|source| source == rank)
+            && tag.is_none_or(|tag| tag == header.tag)
+    }
+}
+
 /// A context, a selector's source and tag, and an age.
 type Slot = (u64, Option<Rank>, Option<u32>, u64);
 
@@ -88,11 +98,8 @@ impl Mailbox {
 
     #[inline]
     fn take_wanted(&mut self, rank: Rank, header: &Header) -> Option<Wanted> {
-        let selectors = selectors(rank, header.tag);
-        let selects = |wanted: &mut Wanted| {
-            wanted.context == header.context && selectors.contains(&wanted.selector)
-        };
-        self.first.take_if(selects).or_else(|| {
+        self.first.take_if(|wanted| wanted.selects(rank, header)).or_else(|| {
+            let selectors = selectors(rank, header.tag);
             let candidates = selectors
                 .iter()
                 .filter_map(|&selector| oldest(&self.wanted, header.context, selector));
@@ -112,7 +119,9 @@ impl Wire {
     #[inline]
     pub fn want(&mut self, wanted: Wanted) {
         let Wanted { context, selector, .. } = wanted;
-        if let Some((&(.., age), &(rank, header))) = oldest(&self.mailbox.unread, context, selector)
+        if !self.mailbox.unread.is_empty()
+            && let Some((&(.., age), &(rank, header))) =
+                oldest(&self.mailbox.unread, context, selector)
         {
             if self.offer(wanted, rank, &header) {
                 for Selector { source, tag } in selectors(rank, header.tag) {
@@ -192,7 +201,7 @@ impl Wire {
             });
             return true;
         };
-        self.reports.push_back(Report::Unfit(token, error));
+        self.reports.push_back(Report::Unfit(token, error.into()));
         false
     }
 }

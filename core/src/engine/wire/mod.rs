@@ -8,6 +8,7 @@
 //! copies. It is copied aside only if something behind it is needed, or when the engine sweeps.
 
 mod bulk;
+mod express;
 mod inbound;
 mod loopback;
 mod mailbox;
@@ -19,6 +20,7 @@ use std::io;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::bulk::Bulk;
+pub(super) use self::express::Attempt;
 use self::inbound::Early;
 pub(super) use self::inbound::{Fold, Incoming, Onward};
 pub use self::loopback::Loopback;
@@ -71,8 +73,8 @@ pub(super) enum Report {
     /// A point-to-point receive has found its message.
     Matched(Token, Status),
     /// A point-to-point receive does not fit its message, which stays for another.
-    Unfit(Token, Error),
-    Failed(Token, Error),
+    Unfit(Token, Box<Error>),
+    Failed(Token, Box<Error>),
 }
 
 /// Names a message among all that are under way.
@@ -118,6 +120,16 @@ struct Peer {
     bytes_in: u64,
 }
 
+impl Peer {
+    /// Whether a message of `len` bytes may go out now, as one eager frame.
+    #[inline]
+    fn takes_at_once(&self, len: usize) -> bool {
+        let fits =
+            len <= self.max_payload && len < self.bulk_from && len + FRAME_COST <= self.credit;
+        fits && self.queue.is_empty() && !self.cut
+    }
+}
+
 /// The transport, and the link from this rank to itself.
 struct Links {
     rank: Rank,
@@ -141,6 +153,8 @@ pub(super) struct Wire {
     /// The peers with a queue.
     congested: Vec<Rank>,
     ready: Vec<Rank>,
+    /// Whom a receive waits for that has not been posted.
+    pub expected: Option<Rank>,
     /// Posted receives beyond those in [`Peer::posted`].
     posted: FxHashMap<Key, Incoming>,
     /// Sends that wait for a grant.
@@ -183,6 +197,7 @@ impl Wire {
             watched: Vec::new(),
             congested: Vec::new(),
             ready: Vec::new(),
+            expected: None,
             posted: FxHashMap::default(),
             asked: FxHashMap::default(),
             early: FxHashMap::default(),
@@ -262,7 +277,11 @@ impl Wire {
     /// The other ranks that something waits for.
     #[inline]
     pub fn awaited(&self) -> impl Iterator<Item = Rank> {
-        self.watched.iter().chain(&self.congested).copied()
+        let (watched, congested) = match &self.expected {
+            Some(rank) => (std::slice::from_ref(rank), &[][..]),
+            None => (&self.watched[..], &self.congested[..]),
+        };
+        watched.iter().chain(congested).copied()
     }
 
     /// Payload bytes sent to `peer`, and received from it.

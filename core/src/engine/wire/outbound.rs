@@ -32,11 +32,8 @@ impl Wire {
     /// Starts a send. Returns whether it is done already; if not, a report follows.
     #[inline]
     pub fn send(&mut self, rank: Rank, mut message: Outgoing) -> bool {
-        let peer = &mut self.peers[rank];
-        peer.bytes_out += message.bytes.len() as u64;
-        if message.header.signature.collective.may_end_unheard() {
-            peer.unconfirmed = Some(message.header);
-        }
+        self.account(rank, &message.header, message.bytes.len());
+        let peer = &self.peers[rank];
         if message.bytes.len() >= peer.bulk_from {
             message.header.kind = Kind::ASK;
         }
@@ -48,6 +45,16 @@ impl Wire {
             Pushed::Nothing | Pushed::Part => self.enqueue(rank, message),
         }
         false
+    }
+
+    /// Takes note of a message of `len` bytes.
+    #[inline]
+    pub(super) fn account(&mut self, rank: Rank, header: &Header, len: usize) {
+        let peer = &mut self.peers[rank];
+        peer.bytes_out += len as u64;
+        if header.signature.collective.may_end_unheard() {
+            peer.unconfirmed = Some(*header);
+        }
     }
 
     /// The number for the next point-to-point message to `rank`.
@@ -100,7 +107,10 @@ impl Wire {
                     return self.peers[rank].queue.push_front(message);
                 }
                 Pushed::Ask => self.await_grant(rank, message),
-                Pushed::All => self.reports.extend(message.token.map(Report::Done)),
+                Pushed::All => message
+                    .token
+                    .into_iter()
+                    .for_each(|token| self.reports.push_back(Report::Done(token))),
             }
             if large {
                 return;
@@ -131,32 +141,38 @@ impl Wire {
         header.len = len as u32;
 
         let piece = ptr::slice_from_raw_parts(message.bytes.cast::<u8>(), len);
-        let shared = len > SHARE_ABOVE && self.copied.is_some_and(|copied| ptr::eq(copied, piece));
-        let link = self.links.to(rank);
-        // SAFETY: `piece` is a part of `message.bytes`, which is valid and unchanged.
-        let payload = unsafe { &*piece };
-        let sent = if shared && link.resend(rank, header) {
-            Ok(true)
-        } else {
-            link.send(rank, header, payload)
-        };
-        match sent {
-            Ok(true) => {}
-            Ok(false) => return Pushed::Nothing,
-            Err(error) => {
-                self.send_failed(rank, error);
-                return Pushed::Nothing;
-            }
+        if !self.emit(rank, header, piece) {
+            return Pushed::Nothing;
         }
-        self.copied = (rank != self.links.rank).then_some(piece);
-        (self.unflushed, self.moved) = (true, true);
         match header.kind {
             Kind::ASK => return Pushed::Ask,
-            Kind::EAGER => peer.credit -= len + FRAME_COST,
+            Kind::EAGER => self.peers[rank].credit -= len + FRAME_COST,
             _ => {}
         }
         message.bytes = ptr::slice_from_raw_parts(piece.cast::<u8>().wrapping_add(len), left - len);
         if len == left { Pushed::All } else { Pushed::Part }
+    }
+
+    /// Hands one frame to the transport. Returns whether it had room.
+    #[inline]
+    pub(super) fn emit(&mut self, rank: Rank, header: &Header, payload: *const [u8]) -> bool {
+        let shared = payload.len() > SHARE_ABOVE
+            && self.copied.is_some_and(|copied| ptr::eq(copied, payload));
+        let link = self.links.to(rank);
+        if !(shared && link.resend(rank, header)) {
+            // SAFETY: the payload is a part of a message, which is valid and unchanged.
+            match link.send(rank, header, unsafe { &*payload }) {
+                Ok(true) => {}
+                Ok(false) => return false,
+                Err(error) => {
+                    self.send_failed(rank, error);
+                    return false;
+                }
+            }
+        }
+        self.copied = (rank != self.links.rank).then_some(payload);
+        (self.unflushed, self.moved) = (true, true);
+        true
     }
 
     /// A peer that has left cannot be written to, but what it sent must still be read. So the link
