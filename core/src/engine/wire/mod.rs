@@ -323,11 +323,17 @@ impl Wire {
 
     /// Takes in what `rank` sent before it went, and leaves its link alone from then on.
     pub fn lose(&mut self, rank: Rank) {
+        // No frame is kept while a report is pending, so the reports are set aside.
+        let mut reports = std::mem::take(&mut self.reports);
         // The rank can send no more than its budget, so this ends.
         while !self.peers[rank].cut
             && self.pass(true).unwrap_or(false)
             && self.ready.contains(&rank)
-        {}
+        {
+            reports.append(&mut self.reports);
+        }
+        reports.append(&mut self.reports);
+        self.reports = reports;
         self.cut(rank);
     }
 
