@@ -54,7 +54,7 @@ pub use rcoll_core::store::Store;
 pub use rcoll_core::{Error, Loss, Mismatch, Rank, Result, op};
 
 pub use self::call::Any;
-pub use self::communicator::{Communicator, Ragged};
+pub use self::communicator::{Agreement, Communicator, Ragged, Regrouped};
 pub use self::join::{Builder, init, threads, threads_with};
 pub use self::request::{Failed, Pending, Persistent, Request, Scope, wait_all, wait_any};
 

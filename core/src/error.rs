@@ -13,8 +13,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed.
 ///
-/// Ranks are those of the joined group (the world), also for a call on a part of it, so that they
-/// match the launcher's reports.
+/// Ranks are those of the joined group (the world), also for a call on a part of it or after a
+/// shrink, so that they match the launcher's reports. Growing makes a new world.
 #[derive(Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Error {
@@ -94,6 +94,27 @@ pub enum Error {
         error: Box<Error>,
     },
 
+    /// This rank cannot reach enough members to go on. Those that it cannot reach may do so.
+    #[error(
+        "no majority: only {present} of {} members are in reach, with no word from {}",
+        present + silent.len(),
+        Ranks(silent)
+    )]
+    NoMajority {
+        /// How many members are in reach, this one included.
+        present: usize,
+        /// The members that are out of reach, and whose exit is not confirmed.
+        silent: Vec<Rank>,
+    },
+
+    /// The other members have gone on without this rank, since they or one of them lost it.
+    #[error("the other members have gone on without this rank")]
+    Excluded,
+
+    /// The communicator was used after it had grown.
+    #[error("the communicator has been replaced by the one that `grow` returned")]
+    Outgrown,
+
     /// A stated limit was reached.
     #[error("{0}")]
     Limit(String),
@@ -120,15 +141,20 @@ impl Error {
         }
     }
 
-    /// Whether the message needs the name of the rank that it happened on.
-    pub(crate) fn is_local(&self) -> bool {
-        !matches!(
-            self,
+    /// This error of `rank`, as it is shown on other ranks.
+    pub(crate) fn as_seen_from_afar(&self, rank: Rank) -> Error {
+        match self {
             Error::PeerLost { .. }
-                | Error::Mismatch(_)
-                | Error::Timeout { .. }
-                | Error::Remote { .. }
-        )
+            | Error::Mismatch(_)
+            | Error::Timeout { .. }
+            | Error::Remote { .. } => self.clone(),
+            _ => Error::Remote { rank, error: Box::new(self.clone()) },
+        }
+    }
+
+    /// Whether not even `agree` and `shrink` work after it.
+    pub(crate) fn is_final(&self) -> bool {
+        matches!(self, Error::NoMajority { .. } | Error::Excluded | Error::Outgrown)
     }
 
     /// An [`Error::Setting`].

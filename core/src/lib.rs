@@ -4,6 +4,7 @@
 //! [`transport::Transport`], and hears of dead ranks from the [`control`] plane. Programs use the
 //! `rcoll` crate, which re-exports what they need from here.
 
+pub mod agreement;
 pub mod control;
 pub mod element;
 pub mod engine;

@@ -72,6 +72,8 @@ codes! {
         21 NEIGHBOR_ALLTOALLV "neighbor_alltoallv",
         22 SEND "send",
         23 RECEIVE "receive",
+        24 AGREE "agree",
+        25 SHRINK "shrink",
     }
 }
 
@@ -107,6 +109,11 @@ impl Collective {
     pub(crate) fn may_end_unheard(self) -> bool {
         use Collective as C;
         self.has_root() || matches!(self, C::SCAN | C::EXCLUSIVE_SCAN) || self.is_neighborly()
+    }
+
+    /// Whether it runs on the control plane, and so on a failed communicator too.
+    pub(crate) fn is_agreement(self) -> bool {
+        matches!(self, Collective::AGREE | Collective::SHRINK)
     }
 
     /// Whether one rank has a special part.
@@ -169,7 +176,7 @@ impl Signature {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Signature { count, root, element, collective, operator } = *self;
-        if collective == Collective::BARRIER {
+        if collective == Collective::BARRIER || collective.is_agreement() {
             return write!(f, "{collective}");
         }
         write!(f, "{collective}({count} x {element}")?;

@@ -135,7 +135,7 @@ impl Communicator {
         Communicator::open(inner.group.clone(), membership, plans, inner.seat.slots, self.timeout)
     }
 
-    fn part(
+    pub(super) fn part(
         &self,
         id: ContextId,
         ranks: &[Rank],

@@ -4,6 +4,7 @@ mod collectives;
 mod groups;
 mod launch;
 mod messages;
+mod recovery;
 mod sized;
 #[cfg(feature = "serde")]
 mod values;
@@ -22,6 +23,7 @@ use rcoll_core::transport::{LinkKind, Transport};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::launch::{Pinned, blame, blamed};
+pub use self::recovery::{Agreement, Regrouped};
 pub use self::sized::Ragged;
 use crate::problem::{Neighbors, Shape};
 use crate::raw::Seat;

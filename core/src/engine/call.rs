@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Context;
 use super::run::Run;
+use super::watchdog::Stall;
 use crate::frame::Header;
 use crate::kernel::{Kernel, MoveOnly};
 use crate::signature::Signature;
@@ -130,14 +131,4 @@ impl Call {
     pub fn is_running(&self) -> bool {
         matches!(self.state, State::Running)
     }
-}
-
-/// What the watchdog knows about a call that takes its time.
-pub(super) struct Stall {
-    pub since: Instant,
-    pub next_probe: Instant,
-    pub probes: u32,
-    /// The ranks that answered a roll call as absent, once one was held.
-    pub absent: Option<Vec<Rank>>,
-    pub logged: bool,
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::notice::Name;
 use super::wire::LETTER;
 use crate::signature::Signature;
 use crate::{Error, Rank, Result};
@@ -64,6 +65,12 @@ pub(super) struct Record {
     /// The owner, and each running call.
     holders: usize,
     pub failure: Option<Error>,
+    /// Whether the owner has given the context up, so that its failure is no news.
+    pub excused: bool,
+    /// The number of the next agreement, unless this is a lane.
+    pub agreements: u32,
+    /// A shrink that timed out, and whose result the next one takes.
+    pub overdue_shrink: Option<Name>,
 }
 
 impl Record {
@@ -104,7 +111,16 @@ impl Contexts {
                 "a lane with this key is still open, or has calls in flight".into(),
             ));
         }
-        let record = Record { membership, calls: 0, history: VecDeque::new(), holders: 1, failure };
+        let record = Record {
+            membership,
+            calls: 0,
+            history: VecDeque::new(),
+            holders: 1,
+            failure,
+            excused: false,
+            agreements: 0,
+            overdue_shrink: None,
+        };
         let context = Context(self.records.insert(record) as u32);
         self.by_id.insert(id, context);
         Ok(context)
@@ -127,8 +143,8 @@ impl Contexts {
         self.by_id.get(&id).copied()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Context, &Record)> {
-        self.records.iter().map(|(index, record)| (Context(index as u32), record))
+    pub fn all(&self) -> Vec<Context> {
+        self.records.iter().map(|(index, _)| Context(index as u32)).collect()
     }
 }
 

@@ -6,21 +6,28 @@
 //! - [`Engine::start`] and its kin begin calls.
 //! - [`Engine::progress`] moves them on, and [`Engine::take`] gives their results.
 //! - [`Engine::hear`] and [`Engine::tick`] are the slow path: deaths, deadlines and mismatches.
+//! - [`Engine::agree`] and [`Engine::shrink`] let the survivors of a failure go on.
 
+mod agreements;
 mod call;
 mod context;
 mod failure;
+mod notice;
+mod recent;
 mod run;
 mod watchdog;
 mod wire;
 
 use std::sync::Arc;
 
+use self::agreements::Agreements;
+pub use self::agreements::Verdict;
 use self::call::{Call, State};
 pub use self::call::{CallId, Deadline, Memory, Selector, Status};
 use self::context::Contexts;
 pub use self::context::{Context, ContextId, Membership};
 use self::failure::Failures;
+use self::watchdog::Watchdog;
 pub use self::wire::Loopback;
 use self::wire::{Attempt, LETTER, Outgoing, Report, Token, Wanted, Wire};
 use crate::control::Control;
@@ -53,6 +60,8 @@ pub struct Engine {
     ended: Vec<CallId>,
     spare_scratch: Vec<Box<[u8]>>,
     failures: Failures,
+    watchdog: Watchdog,
+    agreements: Agreements,
 }
 
 // SAFETY: the raw pointers within are the buffers and kernels of calls. Whoever starts a call
@@ -95,6 +104,8 @@ impl Engine {
             ended: Vec::new(),
             spare_scratch: Vec::new(),
             failures: Failures::default(),
+            watchdog: Watchdog::default(),
+            agreements: Agreements::default(),
         }
     }
 
@@ -346,7 +357,7 @@ impl Engine {
         (call.number, call.matched, call.deadline, call.stall) = (None, None, None, None);
         if deadline.is_some() {
             call.deadline = deadline;
-            self.failures.expect_call(deadline);
+            self.watchdog.expect_call(deadline);
         }
         self.contexts.hold(context);
         self.running += 1;

@@ -1,103 +1,139 @@
 //! The slow path: finds out why calls take long, so that none hangs in silence.
+//!
+//! | Module | Question |
+//! |---|---|
+//! | `losses` | Does the call need a rank that is gone? |
+//! | `audit` | Is a peer in a different call? |
+//! | `roll_call` | Who has not arrived? |
+//! | `deadlines` | Is it time to give up, or to say so in the log? |
 
-use std::collections::BTreeMap;
+mod audit;
+mod deadlines;
+mod losses;
+mod roll_call;
+
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-use super::call::{Call, Stall};
-use super::failure::{Claim, Notice};
+use self::audit::Audit;
+use self::losses::Losses;
+use self::roll_call::Rolls;
+pub(super) use self::roll_call::{Answer, RollCall};
+use super::notice::Name;
 use super::{CallId, Deadline, Engine};
-use crate::signature::Signature;
-use crate::{Error, Loss, Mismatch, Rank};
+use crate::Rank;
+use crate::error::Ranks;
 
 /// How often running calls are looked at.
 const PERIOD: Duration = Duration::from_millis(50);
-/// How long a call that does not need a dead member may still wait. A rank that exits without
-/// closing the group counts as dead, and the calls that it finished should still finish elsewhere.
-const GRACE: Duration = Duration::from_millis(40);
-/// How long the control plane gets to explain a broken link.
-const VERDICT: Duration = Duration::from_secs(1);
-/// When a waiting call first asks a peer whether it is there and in the same call, and then how often.
-const PROBES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(1));
-/// When a call without a deadline says in the log whom it waits for.
-const COMPLAINT: Duration = Duration::from_secs(60);
-/// How long before a deadline or complaint the roll is called, at most.
-const ROLL_CALL: Duration = Duration::from_millis(500);
+/// What a tick may cost for each call. Many calls with close deadlines share one.
+const COST_PER_CALL: Duration = Duration::from_micros(2);
 /// The most probes and roll calls in one tick, however many calls wait.
 const NOTICES: usize = 16;
 
-pub(super) fn roll_call_time(deadline: Deadline) -> Instant {
-    deadline.at - ROLL_CALL.min(deadline.after / 2)
+#[derive(Default)]
+pub(super) struct Watchdog {
+    pub losses: Losses,
+    pub audit: Audit,
+    pub rolls: Rolls,
+    /// When there next is something to do. `None` for at once.
+    next_tick: Option<Instant>,
+    /// How many more notices this tick may send.
+    allowance: usize,
 }
 
-/// For each waiting call, the ranks that it has messages with.
-type Waits = FxHashMap<u32, Vec<Rank>>;
+/// What the watchdog remembers of a call that takes its time.
+pub(super) struct Stall {
+    since: Instant,
+    next_probe: Instant,
+    probes: u32,
+    roll_called: bool,
+    logged: bool,
+}
+
+/// A running call, as one tick sees it.
+struct Waiter {
+    id: CallId,
+    /// Point-to-point calls have none.
+    name: Option<Name>,
+    /// The ranks that it has messages with, in order.
+    waits_for: Vec<Rank>,
+}
+
+impl Watchdog {
+    /// Brings the next tick forward if a new call may need it.
+    #[inline]
+    pub fn expect_call(&mut self, deadline: Option<Deadline>) {
+        if let Some(deadline) = deadline {
+            self.tick_by(deadlines::roll_call_time(deadline));
+        }
+    }
+
+    pub fn tick_at_once(&mut self) {
+        self.next_tick = None;
+    }
+
+    #[inline]
+    fn tick_by(&mut self, time: Instant) {
+        self.next_tick = self.next_tick.min(Some(time));
+    }
+
+    fn may_send(&mut self) -> bool {
+        self.allowance.checked_sub(1).map(|left| self.allowance = left).is_some()
+    }
+}
 
 impl Engine {
     /// Enforces deadlines, fails calls that need a lost rank, and looks for mismatched calls.
     /// Returns when to call it again, if any call is still running then. Calling early costs little.
     pub fn tick(&mut self, now: Instant) -> Instant {
-        if let Some(next) =
-            self.failures.next_tick.filter(|&next| now < next && self.wire.broken.is_empty())
+        if let Some(next) = self.watchdog.next_tick
+            && now < next
+            && self.wire.broken.is_empty()
         {
             return next;
         }
-        self.failures.next_tick = Some(now + PERIOD);
+        (self.watchdog.next_tick, self.watchdog.allowance) = (Some(now + PERIOD), NOTICES);
         self.sweep();
         self.judge_links(now);
-        self.audit(now);
 
-        let (waits, mut notices) = (self.waits(), NOTICES);
-        let mut absent: FxHashMap<(u64, u32), Vec<Rank>> = FxHashMap::default();
-        for (context, call, rank) in self.failures.absent.drain(..) {
-            absent.entry((context, call)).or_default().push(rank);
+        let waiters = self.waiters();
+        for waiter in &waiters {
+            self.calls[waiter.id.index()].stall.get_or_insert_with(|| Box::new(Stall::new(now)));
         }
-        for index in 0..self.calls.len() as u32 {
-            let call = &mut self.calls[index as usize];
-            if call.is_running() {
-                let fresh = || Stall {
-                    since: now,
-                    next_probe: now + PROBES.0,
-                    probes: 0,
-                    absent: None,
-                    logged: false,
-                };
-                let stall = call.stall.get_or_insert_with(|| Box::new(fresh()));
-                let name =
-                    call.number.map(|number| (self.contexts[call.context].membership.id.0, number));
-                if let Some(known) = &mut stall.absent {
-                    known.extend(name.and_then(|name| absent.get(&name)).into_iter().flatten());
-                }
-                self.examine(
-                    CallId(index),
-                    waits.get(&index).map_or(&[], Vec::as_slice),
-                    now,
-                    &mut notices,
-                );
-            }
+        let by_name = waiters.iter().filter_map(|waiter| Some((waiter.name?, waiter))).collect();
+        self.audit(&by_name, now);
+        self.answer_roll_calls(&by_name, now);
+        for waiter in &waiters {
+            self.check_losses(waiter, now);
+            self.check_deadline(waiter, now);
+            self.probe_peer(waiter, now);
         }
         self.settle();
-        // A tick visits every call, so many calls with close deadlines share one.
-        let soonest = now + Duration::from_micros(2 * self.running as u64);
-        *self.failures.next_tick.insert(self.failures.next_tick.unwrap_or(now).max(soonest))
+
+        let soonest = now + COST_PER_CALL * self.running as u32;
+        let next = self.watchdog.next_tick.unwrap_or(now).max(soonest);
+        // The next call to start may need a rank that is lost already.
+        let on_guard = self.running == 0 && self.lost().next().is_some();
+        self.watchdog.next_tick = (!on_guard).then_some(next);
+        next
     }
 
     /// Which calls are running and whom they wait for, in one line.
     pub fn status(&self) -> String {
         const SHOWN: usize = 4;
-        let waits = self.waits();
-        let running = self.calls.iter().zip(0..).filter(|(call, _)| call.is_running());
-        let describe = |(call, index): (&Call, u32)| {
-            let ranks = crate::error::Ranks(waits.get(&index).map_or(&[], Vec::as_slice));
-            match call.number {
-                Some(number) => {
-                    format!("in {} (call {number}), waiting for {ranks}", call.signature)
+        let describe = |waiter: &Waiter| {
+            let (signature, ranks) =
+                (self.calls[waiter.id.index()].signature, Ranks(&waiter.waits_for));
+            match waiter.name {
+                Some(Name { number, .. }) => {
+                    format!("in {signature} (call {number}), waiting for {ranks}")
                 }
-                None => format!("in {}, waiting for {ranks}", call.signature.collective),
+                None => format!("in {}, waiting for {ranks}", signature.collective),
             }
         };
-        let mut parts: Vec<String> = running.take(SHOWN).map(describe).collect();
+        let mut parts: Vec<String> = self.waiters().iter().take(SHOWN).map(describe).collect();
         match self.running {
             0 => parts.push("not in a call".into()),
             1..=SHOWN => {}
@@ -106,236 +142,44 @@ impl Engine {
         parts.join("; ")
     }
 
-    fn waits(&self) -> Waits {
-        let mut waits = Waits::default();
-        if self.running > 0 {
-            for (token, rank) in self.wire.pending() {
-                waits.entry(token.call).or_default().extend(rank);
-            }
+    fn waiters(&self) -> Vec<Waiter> {
+        if self.running == 0 {
+            return Vec::new();
         }
-        for ranks in waits.values_mut() {
-            ranks.sort_unstable();
-            ranks.dedup();
+        let mut waits: FxHashMap<u32, Vec<Rank>> = FxHashMap::default();
+        for (token, rank) in self.wire.pending() {
+            waits.entry(token.call).or_default().extend(rank);
         }
-        waits
-    }
-
-    fn tick_by(&mut self, time: Instant) {
-        self.failures.next_tick = self.failures.next_tick.min(Some(time));
-    }
-
-    /// A link mostly breaks because its peer has died or left, which the control plane can tell.
-    fn judge_links(&mut self, now: Instant) {
-        for (rank, why) in std::mem::take(&mut self.wire.broken) {
-            if !self.failures.lost.contains_key(&rank)
-                && !self.failures.suspects.contains_key(&rank)
-            {
-                self.failures.suspects.insert(rank, (why, now));
-                self.tell(Some(rank), &Notice::Ping);
-            }
-        }
-        let overdue = |(_, (_, since)): &(Rank, (String, Instant))| now >= *since + VERDICT;
-        let (overdue, open): (BTreeMap<_, _>, _) =
-            std::mem::take(&mut self.failures.suspects).into_iter().partition(overdue);
-        self.failures.suspects = open;
-        for (rank, (why, _)) in overdue {
-            self.lose(rank, Loss::Unreachable(why));
-        }
-        self.failures.lost.values_mut().for_each(|(_, since)| *since = since.or(Some(now)));
-        self.wire.judge_bulk(now, VERDICT);
-        self.settle();
-    }
-
-    /// Compares this rank's calls with what peers have sent for them or say that they wait in.
-    fn audit(&mut self, now: Instant) {
-        let closing = std::mem::take(&mut self.failures.closing);
-        let said = std::mem::take(&mut self.failures.claims)
-            .into_iter()
-            .chain(closing.clone())
-            .map(|claim| (claim, false));
-        let sent = self.wire.unclaimed().map(|(rank, header)| {
-            (
-                Claim {
-                    rank,
-                    context: header.context,
-                    call: header.call,
-                    signature: header.signature,
-                },
-                true,
-            )
+        let running = self.calls.iter().zip(0..).filter(|(call, _)| call.is_running());
+        let waiters = running.map(|(call, index)| {
+            let (id, context) = (CallId(index), self.contexts[call.context].membership.id.0);
+            let (name, mut waits_for) = match self.agreements.awaited_by(id) {
+                Some((name, ranks)) => (Some(name), ranks),
+                None => (
+                    call.number.map(|number| Name::of_collective(context, number)),
+                    waits.remove(&index).unwrap_or_default(),
+                ),
+            };
+            waits_for.sort_unstable();
+            waits_for.dedup();
+            Waiter { id, name, waits_for }
         });
-        let mut claims = said.chain(sent).peekable();
-        if claims.peek().is_none() {
-            return;
-        }
-        let running = self.calls.iter().filter(|call| call.is_running());
-        let running: FxHashMap<(u64, u32), &Call> = running
-            .filter_map(|call| {
-                Some(((self.contexts[call.context].membership.id.0, call.number?), call))
-            })
-            .collect();
-
-        let mut found = Vec::new();
-        for (claim, is_data) in claims {
-            let Some(context) = self.contexts.find(claim.context) else { continue };
-            let (record, call) =
-                (&self.contexts[context], running.get(&(claim.context, claim.call)));
-            // A peer may be a whole use of a lane's key ahead. Only a stuck call is evidence there.
-            let stuck = call
-                .and_then(|call| call.stall.as_ref())
-                .is_some_and(|stall| now >= stall.since + PROBES.1);
-            if record.membership.reusable && !stuck {
-                continue;
-            }
-            let error = match call.map(|call| call.signature).or(record.recall(claim.call)) {
-                Some(ours) if !agree(ours, claim.signature) => {
-                    Mismatch::new(claim.call, (self.rank, ours), (claim.rank, claim.signature))
-                        .into()
-                }
-                _ if is_data && call.is_none() && record.has_started(claim.call) => {
-                    Error::Argument(format!(
-                        "call {} differs: rank {} sent data for {}, which rank {} did not expect",
-                        claim.call, claim.rank, claim.signature, self.rank
-                    ))
-                }
-                _ => continue,
-            };
-            found.push((claim.call, context, error));
-        }
-        // Later mismatches mostly follow from the first.
-        found.sort_by_key(|&(call, ..)| call);
-        found.into_iter().for_each(|(_, context, error)| self.fail(context, error));
-        // A failure was announced just now, so the peer hears of it before this answer.
-        for Claim { rank, context, call, .. } in closing {
-            if self.contexts.find(context).is_none_or(|open| self.contexts[open].has_started(call))
-            {
-                self.tell(Some(rank), &Notice::Taken);
-            }
-        }
+        waiters.collect()
     }
 
-    /// Looks at one running call, which `waits` for some ranks.
-    fn examine(&mut self, id: CallId, waits: &[Rank], now: Instant, notices: &mut usize) {
-        let context = self.calls[id.index()].context;
-        if let Some(error) = self.fatal_loss(id, waits, now) {
-            // Nobody else depends on a receive from a rank that left in good order.
-            let alone = matches!(error, Error::PeerLost { loss: Loss::Left, .. })
-                && self.fail_unmatched(id, error.clone());
-            return if alone {
-            } else {
-                self.fail(context, error)
-            };
-        }
-
-        let Call { stall: Some(stall), deadline, number, signature, .. } =
-            &mut self.calls[id.index()]
-        else {
-            return;
-        };
-        let (deadline, number, signature) = (*deadline, *number, *signature);
-        let limit = deadline.unwrap_or(Deadline { at: stall.since + COMPLAINT, after: COMPLAINT });
-        let membership = self.contexts[context].membership.clone();
-        let mut tell = Vec::new();
-
-        if now >= limit.at && !stall.logged {
-            stall.logged = true;
-            let mut waiting_for =
-                stall.absent.take().filter(|absent| !absent.is_empty()).unwrap_or(waits.to_vec());
-            waiting_for.sort_unstable();
-            waiting_for.dedup();
-            let (collective, after) = (signature.collective, limit.after);
-            if deadline.is_some() {
-                let error =
-                    Error::Timeout { collective, call: number.unwrap_or(0), after, waiting_for };
-                return if self.fail_unmatched(id, error.clone()) {
-                } else {
-                    self.fail(context, error)
-                };
-            }
-            let call = number.map(|number| format!(" (call {number})")).unwrap_or_default();
-            let ranks = crate::error::Ranks(&waiting_for);
-            crate::log::warn!(
-                rank = self.rank,
-                "{collective}{call} has waited {after:?} for {ranks}"
-            );
-        }
-        if let Some(call) = number.filter(|_| {
-            now >= roll_call_time(limit) && stall.absent.is_none() && !stall.logged && *notices > 0
-        }) {
-            stall.absent = Some(Vec::new());
-            let members =
-                (membership.members.len() < self.size).then(|| membership.members.to_vec());
-            tell.push((None, Notice::RollCall { context: membership.id.0, call, members }));
-        }
-        if now >= stall.next_probe && *notices > 0 {
-            // A call that waits for nobody in particular is fine as long as one member is left.
-            let present =
-                |rank: &&Rank| **rank != self.rank && !self.failures.lost.contains_key(rank);
-            let mut ranks =
-                if waits.is_empty() { &membership.members } else { waits }.iter().filter(present);
-            let turn = if waits.is_empty() && number.is_none() { 0 } else { stall.probes as usize };
-            let notice = number.map_or(Notice::Ping, |call| Notice::Waiting {
-                context: membership.id.0,
-                call,
-                signature,
-            });
-            let rank = ranks.clone().nth(turn % ranks.clone().count().max(1)).or(ranks.next());
-            tell.extend(rank.map(|&rank| (Some(rank), notice)));
-            (stall.probes, stall.next_probe) =
-                (stall.probes + 1, now + PROBES.1.min(PROBES.0 * (stall.probes + 1)));
-        }
-
-        let next = if now < roll_call_time(limit) { roll_call_time(limit) } else { limit.at };
-        if !stall.logged {
-            self.tick_by(next);
-        }
-        *notices = notices.saturating_sub(tell.len());
-        tell.iter().for_each(|(to, notice)| self.tell(*to, notice));
-    }
-
-    /// The lost rank that keeps a call from ending, if there is one.
-    fn fatal_loss(&mut self, id: CallId, waits: &[Rank], now: Instant) -> Option<Error> {
-        let (call, lost) = (&self.calls[id.index()], &self.failures.lost);
-        if lost.is_empty() {
-            return None;
-        }
-        let others = self.contexts[call.context]
-            .membership
-            .members
-            .iter()
-            .filter(|&&rank| rank != self.rank);
-        let known = |rank: &Rank| lost.get(rank).map(|(loss, since)| (*rank, loss, *since));
-        let error =
-            |(rank, loss, _): (Rank, &Loss, _)| Error::PeerLost { rank, loss: loss.clone() };
-        // Ranks may leave because of a death, which is then the cause to name.
-        let dead = others.clone().filter_map(known).find(|(_, loss, _)| **loss != Loss::Left);
-
-        let needed = match (waits, call.number) {
-            ([], None) => others
-                .clone()
-                .find_map(known)
-                .filter(|_| others.clone().all(|rank| lost.contains_key(rank))),
-            // A fabric's barrier needs every member, and only a rank that has passed it may leave.
-            ([], Some(_)) => others
-                .clone()
-                .filter_map(known)
-                .find(|(.., since)| since.is_some_and(|since| now >= since + PROBES.1)),
-            _ => waits.iter().find_map(known),
-        };
-        if let Some(needed) = needed {
-            return Some(error(dead.unwrap_or(needed)));
-        }
-        let dead = dead?;
-        let limit = dead.2.max(call.stall.as_ref().map(|stall| stall.since))? + GRACE;
-        let error = (now >= limit).then(|| error(dead));
-        self.tick_by(limit);
-        error
+    /// The stall of a call, unless this tick has failed the call already.
+    fn stall(&mut self, id: CallId) -> Option<&mut Stall> {
+        let call = &mut self.calls[id.index()];
+        let doomed = self.contexts[call.context].failure.is_some()
+            && !call.signature.collective.is_agreement();
+        let goes_on = call.is_running() && !doomed;
+        call.stall.as_deref_mut().filter(|_| goes_on)
     }
 }
 
-/// Whether two ranks mean the same call. Pairwise counts are compared message by message.
-fn agree(ours: Signature, theirs: Signature) -> bool {
-    ours == theirs
-        || (ours.collective.has_pairwise_counts()
-            && ours == Signature { count: ours.count, ..theirs })
+impl Stall {
+    fn new(now: Instant) -> Stall {
+        let next_probe = now + audit::FIRST_PROBE;
+        Stall { since: now, next_probe, probes: 0, roll_called: false, logged: false }
+    }
 }
