@@ -25,7 +25,7 @@ impl Fickle {
 
     /// From 0 to `most`, at every scale.
     fn amount(&mut self, most: usize) -> usize {
-        let scale = 1 << self.rng.random_range(0..20);
+        let scale = 1 << self.rng.random_range(0..=20);
         self.rng.random_range(0..=scale).min(most)
     }
 }

@@ -32,8 +32,9 @@ use crate::backend::{Backend, Roster};
 use crate::net::{self, Stream};
 use crate::sys::socket::Signal;
 
-/// The most payload in one frame.
-const MAX_PAYLOAD: usize = 256 << 10;
+/// The most payload in one frame. Each frame ends in a short segment, and two ranks that swap 1 MiB
+/// take a fifth less time with one frame each than with four. Larger ones gain nothing more.
+const MAX_PAYLOAD: usize = 1 << 20;
 
 /// Up to this many wanted peers, trying their sockets costs less than asking epoll first.
 const DIRECT_READS: usize = 2;

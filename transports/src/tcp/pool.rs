@@ -4,8 +4,8 @@
 
 use std::mem;
 
-/// The most buffers that are kept for later.
-const MOST_SPARES: usize = 16;
+/// The most memory that is kept for later.
+const MOST_SPARE_BYTES: usize = 8 << 20;
 
 /// Bytes in a queue.
 #[derive(Default)]
@@ -16,7 +16,27 @@ pub(super) struct Buffer {
 }
 
 #[derive(Default)]
-pub(super) struct Pool(Vec<Vec<u8>>);
+pub(super) struct Pool {
+    spares: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Pool {
+    #[inline]
+    fn take(&mut self) -> Vec<u8> {
+        let memory = self.spares.pop().unwrap_or_default();
+        self.bytes -= memory.len();
+        memory
+    }
+
+    #[inline]
+    fn give(&mut self, memory: Vec<u8>) {
+        if !memory.is_empty() && self.bytes + memory.len() <= MOST_SPARE_BYTES {
+            self.bytes += memory.len();
+            self.spares.push(memory);
+        }
+    }
+}
 
 impl Buffer {
     #[inline]
@@ -33,7 +53,7 @@ impl Buffer {
     #[inline]
     pub fn room(&mut self, count: usize, pool: &mut Pool) -> &mut [u8] {
         if self.memory.is_empty() {
-            self.memory = pool.0.pop().unwrap_or_default();
+            self.memory = pool.take();
         }
         if self.end + count > self.memory.len() {
             self.make_room(count);
@@ -64,10 +84,7 @@ impl Buffer {
     pub fn consume(&mut self, count: usize, pool: &mut Pool) {
         self.start += count;
         if self.start == self.end {
-            let Buffer { memory, .. } = mem::take(self);
-            if !memory.is_empty() && pool.0.len() < MOST_SPARES {
-                pool.0.push(memory);
-            }
+            pool.give(mem::take(self).memory);
         }
     }
 }
