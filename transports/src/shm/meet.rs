@@ -40,13 +40,32 @@ impl Meeting {
 
     fn serve(&self, roster: &Roster<'_>, locals: &[Rank], memory: &OwnedFd) -> io::Result<()> {
         let mut missing = BTreeSet::from_iter(locals[1..].iter().copied());
-        while !missing.is_empty() {
+        // A call that is never answered ends when the callee's process does.
+        let mut watched: Option<(Rank, UnixStream)> = None;
+        while let Some(&first) = missing.first() {
+            let exited = || {
+                io::Error::other(format!("rank {first} has exited, or is not really on this host"))
+            };
+            let watch = match watched.take() {
+                Some((rank, watch)) if rank == first => watch,
+                _ => UnixStream::connect_addr(&memory::socket_address(&roster.addresses[first])?)
+                    .map_err(|error| {
+                    if error.kind() == io::ErrorKind::ConnectionRefused { exited() } else { error }
+                })?,
+            };
+            let (_, watch) = &*watched.insert((first, watch));
             let left = roster.deadline.checked_duration_since(Instant::now());
             let left = left
                 .ok_or_else(|| io::Error::other(format!("ranks {missing:?} never came for it")))?;
-            let listener = &mut [PollFd::new(&self.listener, PollFlags::IN)];
-            if poll(listener, Timespec::try_from(left).ok().as_ref()) != Ok(1) {
+            let sockets = &mut [
+                PollFd::new(&self.listener, PollFlags::IN),
+                PollFd::new(watch, PollFlags::IN),
+            ];
+            if !matches!(poll(sockets, Timespec::try_from(left).ok().as_ref()), Ok(1..)) {
                 continue;
+            }
+            if !sockets[1].revents().is_empty() {
+                return Err(exited());
             }
             let (mut caller, _) = self.listener.accept()?;
             caller.set_read_timeout(Some(HANDSHAKE))?;
