@@ -25,6 +25,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::launch::{Pinned, blame, blamed};
 pub use self::recovery::{Agreement, Regrouped};
 pub use self::sized::Ragged;
+use crate::join::Origin;
 use crate::problem::{Neighbors, Shape};
 use crate::raw::Seat;
 use crate::select::{Planner, Tuning};
@@ -67,6 +68,7 @@ struct Group {
     local_link: LinkKind,
     offloaded_barrier: bool,
     planners: AtomicU64,
+    origin: Origin,
 }
 
 /// What joining has come up with.
@@ -77,6 +79,7 @@ pub(crate) struct Assembly {
     pub control: Option<Arc<dyn Control>>,
     pub tuning: Arc<Tuning>,
     pub options: Options,
+    pub origin: Origin,
 }
 
 impl Group {
@@ -101,7 +104,7 @@ impl Group {
 impl Communicator {
     /// The world of a group that has just been joined.
     pub(crate) fn assemble(assembly: Assembly) -> Communicator {
-        let Assembly { rank, places, mut transport, control, tuning, options } = assembly;
+        let Assembly { rank, places, mut transport, control, tuning, options, origin } = assembly;
         // Every rank must come to the same answer, also one that is alone on its host. Links within
         // a host are of one kind everywhere, so ask about this rank's own.
         let local_link = transport.link(rank).kind;
@@ -114,6 +117,7 @@ impl Communicator {
             local_link,
             offloaded_barrier,
             planners: AtomicU64::new(0),
+            origin,
         });
 
         let membership = Membership {

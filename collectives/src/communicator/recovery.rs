@@ -1,9 +1,12 @@
 //! Carrying on after a failure.
 
+use std::time::Duration;
+
 use rcoll_core::engine::{CallId, Context, Deadline, Engine, Verdict};
 
 use super::Communicator;
-use crate::{Rank, Result};
+use crate::join::Origin;
+use crate::{Error, Rank, Result};
 
 /// What all survivors learn alike from [`Communicator::agree_bits`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +33,7 @@ pub struct Regrouped {
 ///
 /// They need a majority of the members, not counting those whose exit is confirmed. So one of two
 /// ranks survives a crash, and at most one side of a partition goes on. On the other side they give
-/// [`Error::NoMajority`](crate::Error::NoMajority), now and ever after.
+/// [`Error::NoMajority`], now and ever after.
 impl Communicator {
     /// Whether every member is still there and says `ok`. All survivors get the same answer.
     ///
@@ -61,7 +64,7 @@ impl Communicator {
     ///
     /// With nobody lost, that is a fresh start after an abort, a mismatch or a timeout. If the link
     /// between two live members is broken, one of them gets
-    /// [`Error::Excluded`](crate::Error::Excluded). A member that dies in the last moments of the
+    /// [`Error::Excluded`]. A member that dies in the last moments of the
     /// call may still be counted: the first call that needs it then fails, as after any death.
     ///
     /// After a timeout, call it again to go on waiting for the same result.
@@ -86,6 +89,20 @@ impl Communicator {
         let lost: Vec<Rank> = self.access()?.engine().lost().map(|(rank, _)| rank).collect();
         let is_lost = |rank: &Rank| lost.binary_search(&self.world_ranks()[*rank]).is_ok();
         Ok((0..self.size()).filter(is_lost).collect())
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.inner.group.origin
+    }
+
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
+    /// Ends a communicator that has grown. Otherwise a minority of the new one could go back to it.
+    pub(crate) fn retire(&self) -> Result<()> {
+        self.access()?.engine().retire(self.inner.context, Error::Outgrown);
+        Ok(())
     }
 
     fn settle(

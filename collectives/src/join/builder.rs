@@ -99,6 +99,12 @@ impl Builder {
         Builder { meet: Some(Meet::Store(Box::new(store))), ..self }
     }
 
+    /// Joins a running group through any of the lobbies in `addresses`, such as `a:7400,b:7400`
+    /// (`RCOLL_MEMBERS`). That takes a [`token`](Self::token), and no rank, size or rendezvous.
+    pub fn members(self, addresses: impl Into<String>) -> Builder {
+        self.set("RCOLL_MEMBERS", addresses.into())
+    }
+
     /// The secret that all ranks share (`RCOLL_TOKEN`). It should be too long to guess.
     pub fn token(self, token: impl Into<String>) -> Builder {
         self.set("RCOLL_TOKEN", token.into())

@@ -15,7 +15,7 @@ use rcoll_transports::service;
 
 use super::settings::Settings;
 use super::timeline::Timeline;
-use super::{Builder, Joining};
+use super::{Builder, Joining, Origin};
 use crate::Communicator;
 use crate::communicator::Assembly;
 
@@ -102,8 +102,9 @@ fn assemble(
     control: Option<Arc<dyn Control>>,
     origin: SystemTime,
 ) -> Result<Communicator> {
-    let Settings { tuning, mut options, trace, .. } = settings;
-    if let Some(folder) = trace {
+    let Settings { tuning, mut options, trace, lineage, .. } = settings.clone();
+    if let Some(mut folder) = trace {
+        folder.extend((lineage.epoch > 0).then(|| format!("epoch-{}", lineage.epoch)));
         let timeline = Timeline::start(&folder, rank, origin, options.on_thread_start.clone())?;
         options.observer = Some(Arc::new(timeline));
     }
@@ -116,6 +117,7 @@ fn assemble(
         control,
         tuning: Arc::new(tuning),
         options,
+        origin: Origin(settings),
     }))
 }
 

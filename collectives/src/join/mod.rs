@@ -7,6 +7,7 @@
 mod background;
 mod builder;
 mod detect;
+mod grow;
 mod listening;
 mod settings;
 mod threads;
@@ -21,10 +22,11 @@ use std::time::Instant;
 use rcoll_core::store::Store;
 use rcoll_core::{Error, Rank, Result, log};
 use rcoll_transports::endpoint::Endpoint;
-use rcoll_transports::rendezvous::{Member, Rendezvous, RollCall};
+use rcoll_transports::rendezvous::{Bulletin, Lobbies, Member, Rendezvous, RollCall};
 
 pub use self::background::Joining;
 pub use self::builder::Builder;
+pub(crate) use self::grow::Origin;
 pub use self::listening::Listening;
 use self::settings::Settings;
 pub use self::threads::{threads, threads_with};
@@ -62,8 +64,22 @@ enum Meet {
 fn join(mut builder: Builder, cancelled: Arc<AtomicBool>) -> Result<Communicator> {
     let mut settings = Settings::parse(&builder)?;
     let deadline = Instant::now() + settings.join_timeout;
+    if let Some(members) = settings.members.take() {
+        return grow::join_running(settings, &Lobbies::Listed(members), cancelled, deadline);
+    }
     let Job { rank, size, launcher, meet } = find_job(&builder, &settings)?;
     log::print_to_stderr(settings.log, rank);
+    if let (None, Some(Url::Launcher(targets)), Some(token)) =
+        (&builder.meet, &settings.rendezvous, &settings.endpoint.token)
+    {
+        settings.lineage.bulletin =
+            Some(Bulletin { rank, targets: targets.clone(), secret: token.clone() });
+    }
+    if let Some(bulletin) =
+        settings.lineage.bulletin.clone().filter(|_| settings.is_restart && size > 1)
+    {
+        return grow::join_running(settings, &Lobbies::Posted(bulletin), cancelled, deadline);
+    }
     if size == 1 {
         return listening::alone(settings);
     }
@@ -87,6 +103,7 @@ fn join(mut builder: Builder, cancelled: Arc<AtomicBool>) -> Result<Communicator
     let backend = builder.backend.take();
     let (endpoint, cards) =
         Endpoint::meet(&mut *rendezvous, &settings.endpoint, backend, deadline)?;
+    settings.lineage.met_at = rendezvous.address();
     drop(rendezvous);
     Listening { endpoint, settings }.finish(&cards, deadline)
 }

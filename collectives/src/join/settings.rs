@@ -14,11 +14,12 @@ use rcoll_core::log::{self, LevelFilter};
 use rcoll_core::runtime::{Hook, Options};
 use rcoll_core::{Error, Rank, Result};
 use rcoll_transports::handshake::Secret;
-use rcoll_transports::rendezvous::MAX_RANKS;
+use rcoll_transports::rendezvous::{MAX_RANKS, Target};
 use rcoll_transports::sys::cpu::{self, CpuSet};
 use rcoll_transports::{endpoint, net};
 
 use super::Builder;
+use super::grow::Lineage;
 use super::url::Url;
 use crate::select::Tuning;
 
@@ -66,10 +67,16 @@ impl Texts {
 }
 
 /// What a rank joins with.
+#[derive(Clone)]
 pub(super) struct Settings {
     pub rank: Option<Rank>,
     pub size: Option<usize>,
     pub rendezvous: Option<Url>,
+    /// The lobbies of a running group to join.
+    pub members: Option<Vec<Target>>,
+    /// Whether the launcher has started this process in place of one that failed.
+    pub is_restart: bool,
+    pub lineage: Lineage,
     pub endpoint: endpoint::Settings,
     pub tuning: Tuning,
     pub join_timeout: Duration,
@@ -80,7 +87,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn parse(Builder { texts, yield_hook, .. }: &Builder) -> Result<Settings> {
+    pub fn parse(Builder { texts, yield_hook, backend, .. }: &Builder) -> Result<Settings> {
         let algo = texts.text("RCOLL_ALGO");
         let reproducible = texts.get("RCOLL_REPRODUCIBLE", switch)?.unwrap_or(false);
         let tables = texts.path("RCOLL_TUNING").map(|path| Tuning::from_file(&path));
@@ -102,6 +109,11 @@ impl Settings {
             rank: texts.get("RCOLL_RANK", |text| number(text, 0, MAX_RANKS - 1))?,
             size: texts.get("RCOLL_SIZE", |text| number(text, 1, MAX_RANKS))?,
             rendezvous: texts.get("RCOLL_RENDEZVOUS", Url::from_str)?,
+            members: texts.get("RCOLL_MEMBERS", |list| {
+                list.split(',').map(|one| one.trim().parse()).collect::<Result<_, String>>()
+            })?,
+            is_restart: texts.text("RCOLL_RESTART").is_some(),
+            lineage: Lineage { has_own_backend: backend.is_some(), ..Lineage::default() },
             endpoint: endpoint::Settings {
                 transport: texts.get("RCOLL_TRANSPORT", str::parse)?.unwrap_or_default(),
                 net: net::Settings {

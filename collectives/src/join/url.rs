@@ -8,7 +8,7 @@ use rcoll_transports::endpoint;
 use rcoll_transports::rendezvous::{Client, Folder, Member, Rendezvous, RollCall, Target};
 
 /// Where the ranks meet.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Url {
     /// At a server that rank 0 starts.
     Tcp(Target),

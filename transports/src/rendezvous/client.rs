@@ -82,13 +82,28 @@ pub struct Client {
     /// Whether the server may not have started yet.
     patient: bool,
     line: Option<Line>,
+    reached: Option<SocketAddr>,
     server: Option<Server>,
 }
 
 impl Client {
     /// For a server that a launcher runs already, and that is at one of `targets`.
     pub fn of_launcher(member: Member, targets: Vec<Target>, secret: Secret) -> Client {
-        Client { member, targets, secret, tls: None, patient: false, line: None, server: None }
+        Client {
+            member,
+            targets,
+            secret,
+            tls: None,
+            patient: false,
+            line: None,
+            reached: None,
+            server: None,
+        }
+    }
+
+    /// For single calls, to any server.
+    pub(super) fn caller(member: Member, secret: Secret, tls: Option<Tls>) -> Client {
+        Client { tls, ..Client::of_launcher(member, Vec::new(), secret) }
     }
 
     /// For a server that rank 0 runs. On rank 0, this starts it.
@@ -108,7 +123,16 @@ impl Client {
             address.into()
         });
         let (targets, tls) = (vec![target], net.tls.clone());
-        Ok(Client { member, targets, secret, tls, patient: true, line: None, server })
+        Ok(Client {
+            member,
+            targets,
+            secret,
+            tls,
+            patient: true,
+            line: None,
+            reached: None,
+            server,
+        })
     }
 
     /// The first round, which starts over whenever the server is not there or goes away. Behind a
@@ -126,7 +150,7 @@ impl Client {
                 match asked {
                     Ok((_, Reply::Missing(ranks))) if self.patient => missing = Some(ranks),
                     Ok((line, reply)) => {
-                        self.line = Some(line);
+                        (self.reached, self.line) = (Some(line.address), Some(line));
                         return Ok(reply);
                     }
                     Err(error) => {
@@ -152,7 +176,12 @@ impl Client {
         }
     }
 
-    fn call(&self, target: &Target, since: Instant, deadline: Instant) -> io::Result<Line> {
+    pub(super) fn call(
+        &self,
+        target: &Target,
+        since: Instant,
+        deadline: Instant,
+    ) -> io::Result<Line> {
         // Short at first, so that an address that swallows packets does not hold up the next.
         let patience = since.elapsed().min(deadline.saturating_duration_since(Instant::now()));
         let patience = patience.clamp(Duration::from_millis(500), ANSWER_TIME);
@@ -199,7 +228,9 @@ impl Rendezvous for Client {
         }
         match reply {
             Reply::Offers(offers) if offers.len() == self.member.size => Ok(offers),
-            Reply::Offers(_) => Err(Error::Join("the rendezvous sent a broken list".into())),
+            Reply::Offers(_) | Reply::Invited(_) | Reply::Lobbies(_) => {
+                Err(Error::Join("the rendezvous sent a broken list".into()))
+            }
             Reply::Failed(reason) => Err(Error::Join(reason)),
             Reply::Missing(ranks) if Instant::now() >= deadline => Err(timed_out(ranks)),
             Reply::Missing(ranks) => Err(Error::Join(format!("the others gave up: {ranks}"))),
@@ -207,7 +238,7 @@ impl Rendezvous for Client {
     }
 
     fn address(&self) -> Option<SocketAddr> {
-        self.line.as_ref().map(|line| line.address)
+        self.reached
     }
 }
 
@@ -232,7 +263,7 @@ fn serve(member: &Member, target: &Target, secret: &Secret, net: &net::Settings)
 }
 
 /// Whether trying again would give the same: the other end is not this job's server.
-fn is_lasting(error: &io::Error) -> bool {
+pub(super) fn is_lasting(error: &io::Error) -> bool {
     use ErrorKind::{InvalidData, PermissionDenied, Unsupported};
     matches!(error.kind(), InvalidData | PermissionDenied | Unsupported)
 }
@@ -244,9 +275,9 @@ fn is_absence(error: &io::Error) -> bool {
 }
 
 /// A connection whose every read and write ends by `until`, however many signals arrive.
-struct Line {
+pub(super) struct Line {
     stream: Stream,
-    address: SocketAddr,
+    pub address: SocketAddr,
     member: Member,
     until: Instant,
     inbox: Vec<u8>,
@@ -255,15 +286,25 @@ struct Line {
 impl Line {
     /// Sends `request` and waits for the reply. At `deadline` it asks who is missing instead.
     fn ask(&mut self, request: &Request, deadline: Instant) -> io::Result<Reply> {
-        self.say(request)?;
-        self.until = deadline;
-        match self.listen() {
+        match self.request(request, deadline) {
             Err(error) if error.kind() == ErrorKind::TimedOut => {
                 self.say(&Request::GiveUp)?;
                 self.listen()
             }
             reply => reply,
         }
+    }
+
+    /// Sends `request` and waits for the reply, until `deadline`.
+    pub fn request(&mut self, request: &Request, deadline: Instant) -> io::Result<Reply> {
+        self.say(request)?;
+        self.until = deadline;
+        self.listen()
+    }
+
+    /// Lets replies be as long as the offers of `size` ranks.
+    pub fn expect_offers(&mut self, size: usize) {
+        self.member.size = size;
     }
 
     fn say(&mut self, request: &Request) -> io::Result<()> {

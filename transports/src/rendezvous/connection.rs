@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
+use std::net::TcpStream;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -58,6 +59,14 @@ impl Connection {
 
     pub fn has_last_reply(&self) -> bool {
         self.has_last_reply
+    }
+
+    pub fn is_flushed(&self) -> bool {
+        self.flushed
+    }
+
+    pub fn socket(&self) -> &TcpStream {
+        self.stream.socket()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -122,7 +131,7 @@ impl Connection {
         Some(message)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    pub fn flush(&mut self) -> io::Result<()> {
         self.flushed = false;
         while let Some(reply) = self.outbox.front() {
             let Some(count) = unless_blocked(self.stream.write(&reply[self.sent..]))? else {

@@ -7,6 +7,7 @@
 mod client;
 mod connection;
 mod folder;
+mod lobby;
 mod meeting;
 mod roll_call;
 mod server;
@@ -24,6 +25,7 @@ use rcoll_core::{Error, Rank, Result};
 
 pub use client::{Client, Target};
 pub use folder::Folder;
+pub use lobby::{Bulletin, Guest, Invitation, Lobbies, Lobby, Newcomer, Terms};
 pub use roll_call::RollCall;
 pub use server::Server;
 

@@ -13,8 +13,9 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use rcoll_core::{Rank, log};
 
 use super::connection::Connection;
+use super::lobby::{Board, Terms};
 use super::meeting::{Answer, Guest, Meeting};
-use super::wire::{self, Reply};
+use super::wire::{self, Reply, Request};
 use crate::handshake::Secret;
 use crate::net::{self, Stream, Tls};
 use crate::sys::fork::Uninherited;
@@ -42,6 +43,7 @@ pub struct Server {
 enum Order {
     Exited(Rank),
     ListAbsent(mpsc::Sender<Vec<Rank>>),
+    TakeNewcomers(mpsc::Sender<Vec<(Connection, Terms)>>),
     Stop,
 }
 
@@ -75,6 +77,8 @@ impl Server {
             secret,
             tls,
             meeting: Meeting::new(size),
+            board: Board::default(),
+            newcomers: (size == 0).then(BTreeMap::new),
             connections: BTreeMap::new(),
             strangers: BTreeMap::new(),
             most_strangers: size + SPARE_STRANGERS,
@@ -112,6 +116,13 @@ impl Server {
         self.cards.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Hands over the connections of those that have knocked.
+    pub(super) fn take_newcomers(&self) -> Vec<(Connection, Terms)> {
+        let (sender, answer) = mpsc::channel();
+        self.order(Order::TakeNewcomers(sender));
+        answer.recv().unwrap_or_default()
+    }
+
     fn order(&self, order: Order) {
         // Neither can fail while the thread runs, and afterwards nobody needs the order.
         let _ = self.orders.send(order);
@@ -134,6 +145,9 @@ struct Host {
     secret: Secret,
     tls: Option<Tls>,
     meeting: Meeting,
+    board: Board,
+    /// Who has knocked. Only a lobby, which is a server for no ranks, has this.
+    newcomers: Option<BTreeMap<Guest, Terms>>,
     connections: BTreeMap<Guest, Connection>,
     /// When each unproven connection's time is up. The oldest comes first.
     strangers: BTreeMap<Guest, Instant>,
@@ -150,7 +164,14 @@ impl Host {
             self.wait(&mut events, expiry)?;
             for order in orders.try_iter() {
                 let answer = match order {
-                    Order::Exited(rank) => self.meeting.exit(rank),
+                    Order::Exited(rank) => {
+                        self.board.exit(rank);
+                        self.meeting.exit(rank)
+                    }
+                    Order::TakeNewcomers(taker) => {
+                        let _ = taker.send(self.release_newcomers());
+                        continue;
+                    }
                     Order::ListAbsent(asker) => {
                         let _ = asker.send(self.meeting.absent());
                         continue;
@@ -245,7 +266,7 @@ impl Host {
             }
             match heard {
                 Ok(Some((rank, request))) => {
-                    if let Some(answer) = self.meeting.hear(guest, rank, request) {
+                    if let Some(answer) = self.hear(guest, rank, request) {
                         self.deliver(answer);
                     }
                 }
@@ -259,7 +280,34 @@ impl Host {
         }
     }
 
+    fn hear(&mut self, guest: Guest, rank: Rank, request: Request) -> Option<Answer> {
+        let reply = match (request, &mut self.newcomers) {
+            (Request::Knock(terms), Some(newcomers)) => {
+                newcomers.insert(guest, terms);
+                return None;
+            }
+            (Request::Knock(_), None) => Reply::Failed("this is a rendezvous, not a lobby".into()),
+            (Request::Post(lobby), _) => self.board.post(rank, lobby),
+            (request, _) => return self.meeting.hear(guest, rank, request),
+        };
+        Some(Answer { to: vec![guest], reply, last: true })
+    }
+
+    fn release_newcomers(&mut self) -> Vec<(Connection, Terms)> {
+        let newcomers = self.newcomers.iter_mut().flat_map(std::mem::take);
+        let release = |(guest, terms)| {
+            let connection = self.connections.remove(&guest)?;
+            self.poll
+                .registry()
+                .deregister(&mut SourceFd(&connection.socket().as_raw_fd()))
+                .ok()?;
+            Some((connection, terms))
+        };
+        newcomers.filter_map(release).collect()
+    }
+
     fn close(&mut self, guest: Guest) {
+        self.newcomers.iter_mut().for_each(|newcomers| drop(newcomers.remove(&guest)));
         self.strangers.remove(&guest);
         let rank = self.connections.remove(&guest).and_then(|connection| connection.rank());
         if let Some(answer) = rank.and_then(|rank| self.meeting.depart(guest, rank)) {
@@ -270,6 +318,7 @@ impl Host {
     fn deliver(&mut self, Answer { to, reply, last }: Answer) {
         let bytes: Arc<[u8]> = wire::encode(&reply).into();
         if let (Reply::Offers(cards), true) = (reply, last) {
+            self.board = Board::of_group(cards.len());
             *self.cards.lock().unwrap_or_else(PoisonError::into_inner) = cards;
         }
         for guest in to {

@@ -1,9 +1,12 @@
 //! What a rank and the server say after the handshake: a 32-bit length, then a message.
 
 use std::io;
+use std::net::SocketAddr;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use super::{Invitation, Terms};
 
 /// The purpose that a rank claims in the handshake.
 pub const PURPOSE: u32 = u32::from_le_bytes(*b"meet");
@@ -15,6 +18,10 @@ pub enum Request {
     Offer { size: usize, last: bool, offer: Vec<u8> },
     /// Its deadline has passed, and it would like to know who is missing.
     GiveUp,
+    /// It is a newcomer with these settings, and waits to be invited.
+    Knock(Terms),
+    /// It asks for the members' lobbies, and adds its own if it has one.
+    Post(Option<SocketAddr>),
 }
 
 /// From the server.
@@ -26,6 +33,10 @@ pub enum Reply {
     Failed(String),
     /// The wait is over, because the rank gave up or the server stops. These ranks are missing.
     Missing(String),
+    /// The group is growing, and rounds of offers follow.
+    Invited(Invitation),
+    /// Where members take newcomers.
+    Lobbies(Vec<SocketAddr>),
 }
 
 /// `message` with its length in front.

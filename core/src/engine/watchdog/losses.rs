@@ -86,6 +86,7 @@ impl Engine {
         crate::log::debug!(rank = self.rank, "rank {rank} {}", lost.loss);
         self.watchdog.losses.suspects.remove(&rank);
         self.watchdog.losses.lost.insert(rank, lost);
+        self.leave_express();
         self.wire.lose(rank);
     }
 

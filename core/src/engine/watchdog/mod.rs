@@ -150,6 +150,9 @@ impl Engine {
         for (token, rank) in self.wire.pending() {
             waits.entry(token.call).or_default().extend(rank);
         }
+        if let Some(id) = self.express {
+            waits.insert(id.0, self.wire.awaited().collect());
+        }
         let running = self.calls.iter().zip(0..).filter(|(call, _)| call.is_running());
         let waiters = running.map(|(call, index)| {
             let (id, context) = (CallId(index), self.contexts[call.context].membership.id.0);
