@@ -2,3 +2,4 @@
 
 mod fabrics;
 mod hosts;
+mod launchers;

@@ -270,6 +270,7 @@ impl<'a> Head<'a> {
     }
 
     fn ended(&mut self, rank: usize, end: End) {
+        self.rendezvous.server.exited(rank);
         let fails = end.status() != 0 && self.phase == Phase::Running;
         let (restarted, allowed) = (self.restarts.values().sum::<u32>(), self.options.max_restarts);
         if fails && restarted < allowed && !matches!(end, End::NeverRan { .. }) {
@@ -278,7 +279,6 @@ impl<'a> Head<'a> {
             let count = *self.restarts.entry(rank).and_modify(|count| *count += 1).or_insert(1);
             return self.links[self.homes[rank]].orders.send(Order::Restart { rank, count });
         }
-        self.rendezvous.server.exited(rank);
         if fails && !self.options.keeps_going() {
             self.phase = Phase::Failing(Instant::now());
         } else if fails && self.ledger.running() > 1 {
@@ -377,10 +377,12 @@ impl<'a> Head<'a> {
         let ends = (0..self.plan.size).map(|rank| self.ledger.describe(rank)).collect();
         let (cards, token) = (self.rendezvous.server.cards(), self.rendezvous.secret.clone());
         let events = self.events.clone();
+        let absent = self.rendezvous.server.absent();
         let ask = move || {
-            let lines = match cards.is_empty() {
-                true => vec!["the ranks have not formed a group".into()],
-                false => calls::survey(&cards, &token, ends),
+            let lines = match (absent.is_empty(), cards.is_empty()) {
+                (false, _) => vec![format!("{}: not yet in rcoll::init", plan::ranks(absent))],
+                (true, true) => vec!["no rank has called rcoll::init".into()],
+                (true, false) => calls::survey(&cards, &token, ends),
             };
             events.send(Event::Calls(lines, timed_out))
         };
