@@ -154,6 +154,7 @@ impl Engine {
                 self.calls[index].state = State::Failing(error.into());
             }
         }
+        self.forget_early();
         self.wire.purge(|token| !self.calls[token.call as usize].is_running());
         for index in 0..self.calls.len() {
             if let State::Failing(error) = &self.calls[index].state {

@@ -150,6 +150,7 @@ impl Engine {
         };
         call.run.load(schedule, header, memory);
         self.set_off(id);
+        self.compare_with_early(header.context, number);
         Ok(id)
     }
 
@@ -430,6 +431,9 @@ impl Engine {
             self.abort_all(Error::Transport(error.to_string()));
             false
         });
+        while let Some((rank, header)) = self.wire.kept.pop() {
+            self.compare(rank, &header);
+        }
         let reported = !self.wire.reports.is_empty();
         self.settle();
         moved || reported

@@ -20,10 +20,12 @@ pub(super) const FIRST_PROBE: Duration = Duration::from_millis(200);
 /// The longest pause between its probes.
 const PROBE_PAUSE: Duration = Duration::from_secs(1);
 
-/// What peers have said since the last tick.
 #[derive(Default)]
 pub(in crate::engine) struct Audit {
+    /// What peers have said since the last tick.
     claims: Vec<Claim>,
+    /// The first message for each collective that has not started here, by context and number.
+    early: FxHashMap<(u64, u32), (Rank, Header)>,
 }
 
 /// A peer's view of one collective.
@@ -65,6 +67,41 @@ impl Engine {
             self.tell(rank, &Notice::Closing(Name::of_collective(context, call), signature));
         }
         doubtful().next().is_none()
+    }
+
+    /// Compares a message that has no receive with this rank's call, as soon as both are known.
+    /// Where ranks only send, as two roots do, no call waits, and a tick would come too late.
+    pub(in crate::engine) fn compare(&mut self, rank: Rank, header: &Header) {
+        let &Header { context: id, call: number, signature, .. } = header;
+        let open = self.contexts.find(id);
+        let Some(context) = open.filter(|&open| self.contexts[open].has_started(number)) else {
+            self.watchdog.audit.early.entry((id, number)).or_insert((rank, *header));
+            return;
+        };
+        let record = &self.contexts[context];
+        if let Some(ours) = record.recall(number)
+            && !same_call(ours, signature)
+            && !record.membership.reusable
+        {
+            self.fail(context, Mismatch::new(number, (self.rank, ours), (rank, signature)).into());
+        }
+    }
+
+    /// Compares a collective that has just started with a message that came before it.
+    #[inline]
+    pub(in crate::engine) fn compare_with_early(&mut self, context: u64, number: u32) {
+        let early = &mut self.watchdog.audit.early;
+        if !early.is_empty()
+            && let Some((rank, header)) = early.remove(&(context, number))
+        {
+            self.compare(rank, &header);
+            self.settle();
+        }
+    }
+
+    /// Forgets the messages of contexts that have failed.
+    pub(in crate::engine) fn forget_early(&mut self) {
+        self.watchdog.audit.early.retain(|(context, _), _| !self.wire.refused.contains(context));
     }
 
     /// Compares this rank's calls with what peers have sent for them or said about them.

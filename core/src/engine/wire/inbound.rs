@@ -296,13 +296,14 @@ impl Wire {
         if !self.read(rank, &mut |bytes| payload = Box::from(if wanted { bytes } else { &[] })) {
             return false;
         }
-        match wanted {
-            true => self
-                .early
-                .entry(Key::of(rank, header))
-                .or_default()
-                .push_back(Early { header: *header, payload }),
-            false => self.repay(rank, header),
+        if wanted {
+            let frames = self.early.entry(Key::of(rank, header)).or_default();
+            if frames.is_empty() && header.context & LETTER == 0 {
+                self.kept.push((rank, *header));
+            }
+            frames.push_back(Early { header: *header, payload });
+        } else {
+            self.repay(rank, header);
         }
         self.moved = true;
         true

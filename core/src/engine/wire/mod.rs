@@ -172,6 +172,8 @@ pub(super) struct Wire {
     /// Failed contexts, whose frames are dropped.
     pub refused: FxHashSet<u64>,
     pub reports: VecDeque<Report>,
+    /// Messages of collectives that have just come without a receive. They may never get one.
+    pub kept: Vec<(Rank, Header)>,
     /// Links that broke, and why.
     pub broken: Vec<(Rank, String)>,
 }
@@ -208,6 +210,7 @@ impl Wire {
             moved: false,
             refused: FxHashSet::default(),
             reports: VecDeque::new(),
+            kept: Vec::new(),
             broken: Vec::new(),
         }
     }
