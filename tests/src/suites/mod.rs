@@ -13,7 +13,7 @@ use rcoll::{Communicator, Result};
 pub use self::collectives::{algorithm, every_algorithm, every_collective, every_form, neighbors};
 pub use self::messages::messages;
 pub use self::programs::random_program;
-pub use self::results::{barriers_hold, mismatches, nan_wins, same_bits};
+pub use self::results::{barriers_hold, ill_conditioned, mismatches, nan_wins, same_bits};
 
 /// All suites but [`every_algorithm`], which takes longest.
 pub fn all(world: &Communicator) -> Result<()> {

@@ -9,7 +9,7 @@ use rustix::time::{ClockId, clock_gettime};
 use crate::model::mix;
 
 /// Floats of very different magnitudes, whose sum depends on the order of its terms.
-pub(crate) fn ill_conditioned(rank: usize, count: usize) -> Vec<f64> {
+pub fn ill_conditioned(rank: usize, count: usize) -> Vec<f64> {
     let term = |index| match (index, mix(&[rank, index])) {
         (0, _) => [1e16, 1.0, -1e16, 1.0][rank % 4],
         (_, bits) => f64::from(bits as i32) * 2f64.powi((bits >> 58) as i32),

@@ -4,17 +4,9 @@ use std::collections::BTreeSet;
 
 use rcoll::{Collective, algorithms};
 use rcoll_tests::model::{self, Wiring};
-use rcoll_tests::{Job, TRANSPORTS, suites};
+use rcoll_tests::{Job, suites};
 
-/// Jobs of these sizes on each transport.
-fn jobs(sizes: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Job> {
-    sizes.into_iter().flat_map(|size| TRANSPORTS.map(|name| Job::new(size).transport(name)))
-}
-
-/// Uneven hosts, with consecutive ranks and round robin.
-fn on_hosts() -> [Job; 2] {
-    [[0, 0, 0, 1, 2, 2], [0, 1, 2, 0, 1, 0]].map(|hosts| Job::new(6).pretend_hosts(&hosts))
-}
+use crate::{jobs, on_hosts};
 
 /// Every algorithm applies on these jobs, unless it needs what their transport or placement lacks.
 fn force_every_algorithm(jobs: impl IntoIterator<Item = Job>, may_not_apply: &[&str]) {
