@@ -113,13 +113,13 @@ impl<'a> Case<'a> {
 
     fn block<T: Sample>(&self, from: Rank, slot: usize) -> Vec<T> {
         let first = mix(&[self.seed, from, slot, 0]) as usize;
-        (0..self.length(from, slot)).map(|index| T::from_bits(mix(&[first, index]))).collect()
+        periodic(self.length(from, slot), |index| T::from_bits(mix(&[first, index])))
     }
 
     /// The blocks of the first `ranks` ranks, combined in rank order.
     fn fold<T: Sample>(&self, ranks: usize, slot: usize) -> Vec<T> {
         let blocks = Vec::from_iter((0..ranks).map(|from| self.block::<T>(from, slot)));
-        (0..blocks[0].len()).map(|index| T::fold(blocks.iter().map(|block| block[index]))).collect()
+        periodic(blocks[0].len(), |index| T::fold(blocks.iter().map(|block| block[index])))
     }
 
     /// The blocks of the input of `rank`, and those of its output afterwards.
@@ -184,7 +184,7 @@ impl<'a> Case<'a> {
         let gathers = matches!(collective, C::GATHERV | C::ALLGATHERV | C::NEIGHBOR_ALLGATHERV);
         let (input, sends) = self.pack(&sent, swaps || collective == C::SCATTERV);
         let (expected, receives) = self.pack(&received, swaps || gathers);
-        let blank = vec![untouched(); expected.len()];
+        let blank = [untouched()].repeat(expected.len());
         let (input, output, expected) = match collective {
             C::BROADCAST | C::ALLTOALL_IN_PLACE | C::ALLTOALLV_IN_PLACE => (None, input, expected),
             C::ALLTOALL | C::ALLTOALLV => (Some(input), blank, expected),
@@ -196,7 +196,7 @@ impl<'a> Case<'a> {
                 let mut only_mine = received;
                 for (_, block) in only_mine.iter_mut().enumerate().filter(|(from, _)| *from != rank)
                 {
-                    block.fill(untouched());
+                    *block = [untouched()].repeat(block.len());
                 }
                 (None, self.pack(&only_mine, gathers).0, expected)
             }
@@ -204,6 +204,16 @@ impl<'a> Case<'a> {
         };
         Side { input, output, expected, sends, receives }
     }
+}
+
+/// Long blocks repeat, which keeps the model quick. The period is a prime, so that no chunk or
+/// segment can be in the wrong place unseen.
+fn periodic<T: Sample>(length: usize, element: impl Fn(usize) -> T) -> Vec<T> {
+    const PERIOD: usize = 53;
+    let mut block =
+        Vec::from_iter((0..length.min(PERIOD)).map(element)).repeat(length.div_ceil(PERIOD));
+    block.truncate(length);
+    block
 }
 
 /// What stands wherever a call must not write.

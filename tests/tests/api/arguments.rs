@@ -22,7 +22,7 @@ const MISTAKES: &[Mistake] = &[
     (|on| on.reduce(&[0; 2], &mut [], Sum, 1), "the output has 0 elements, but must have 2"),
     (|on| on.allreduce(&[0; 4], &mut [0; 5], Sum), "the output has 5 elements, but must have 4"),
     (|on| on.allgather(&[0; 2], &mut [0; 5]), "5 elements, which is not 3 blocks of 2"),
-    (|on| on.alltoall_in_place(&mut [0; 7]), "the buffer has 7 elements"),
+    (|on| on.alltoall_in_place(&mut [0; 7]), "7 elements, which is not 3 blocks"),
     (|on| on.alltoall(&[0; 3], &mut [0; 6]), "the output has 6 elements"),
     (|on| on.reduce_scatter(&[0; 4], &mut [0; 1], Sum), "the input has 4 elements"),
     (|on| on.scatter(&[0; 2], &mut [0; 1], 1), "the input has 2 elements"),
