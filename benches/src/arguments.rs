@@ -50,6 +50,11 @@ impl Arguments {
 
     /// Whether the operation `name` is to run.
     pub fn lists(&self, name: &str) -> bool {
-        self.operations.split(',').any(|listed| listed == name || listed == "all")
+        self.names(name) || self.names("all")
+    }
+
+    /// Whether the operation was asked for by its own name.
+    pub fn names(&self, name: &str) -> bool {
+        self.operations.split(',').any(|listed| listed == name)
     }
 }

@@ -1,11 +1,13 @@
-//! What the benchmarks share: the method of `collbench.c`, and its command line.
+//! What the benchmarks share: one method of timing, and one command line.
 
 mod arguments;
+mod data;
 mod method;
 mod pages;
 pub mod tuner;
 
 pub use arguments::Arguments;
+pub use data::{expect, touch, value, write_values};
 pub use method::{Span, Workload, measure};
 pub use pages::Pages;
 

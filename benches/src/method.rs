@@ -1,4 +1,4 @@
-//! How a cell is timed. `collbench.c` opens with a description of the method.
+//! How a cell is timed. Its twin, `c/method.h`, opens with a description of the method.
 
 use rcoll::op::Max;
 use rcoll::{Communicator, Rank};
@@ -28,7 +28,7 @@ pub trait Workload {
     fn call(&mut self, root: Rank) -> rcoll::Result<()>;
 
     /// Reads one element of every cache line of the output.
-    fn consume(&self, root: Rank);
+    fn consume(&mut self, root: Rank);
 
     /// Makes one more call, on new input and into a spoiled output, and compares every element.
     fn check(&mut self, round: usize) -> Result;
@@ -42,7 +42,7 @@ pub fn measure(
     bytes: usize,
     workload: &mut impl Workload,
 ) -> Result {
-    let mut cell = Cell { world, workload, bytes, span: arguments.span, round: 0 };
+    let mut cell = Cell { world, name, workload, bytes, span: arguments.span, round: 0 };
     let mut calls = world.size();
     cell.batch(calls)?;
     while cell.batch(calls)?.wall < arguments.seconds / BATCHES as f64 / 2.0 {
@@ -61,6 +61,7 @@ pub fn measure(
 
 struct Cell<'a, W> {
     world: &'a Communicator,
+    name: &'a str,
     workload: &'a mut W,
     bytes: usize,
     span: Span,
@@ -104,7 +105,8 @@ impl<W: Workload> Cell<'_, W> {
         }
         let wall = self.span_since(begin)?;
         self.round += 1;
-        self.workload.check(self.round)?;
+        let checked = self.workload.check(self.round);
+        checked.map_err(|error| format!("{} on rank {}: {error}", self.name, self.world.rank()))?;
         Ok(Batch { spent, wall })
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use rcoll::buffer::{Input, Output};
 use rcoll::{Pod, Zeroable, bytemuck};
 
 #[derive(Clone, Copy)]
@@ -44,5 +45,21 @@ impl<T: Pod> DerefMut for Pages<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         let bytes = bytemuck::cast_slice_mut::<_, u8>(&mut self.pages);
         bytemuck::cast_slice_mut(&mut bytes[..self.len * size_of::<T>()])
+    }
+}
+
+impl<T: Pod> Input for Pages<T> {
+    type Element = T;
+
+    #[inline]
+    fn elements(&self) -> rcoll::Result<&[T]> {
+        Ok(self)
+    }
+}
+
+impl<T: Pod> Output for Pages<T> {
+    #[inline]
+    fn elements_mut(&mut self) -> rcoll::Result<&mut [T]> {
+        Ok(self)
     }
 }

@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use rcoll::op::Sum;
 use rcoll::topology::Grid;
 use rcoll::{Communicator, Rank, call};
-use rcoll_benches::{Arguments, Pages, Result, Workload, exit_code, measure};
+use rcoll_benches::{
+    Arguments, Pages, Result, Workload, exit_code, expect, measure, touch, value, write_values,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
@@ -45,15 +47,9 @@ const OPERATIONS: [(&str, Operation); 14] = [
     ("neighbor", Neighbor),
 ];
 
-/// Element `index` of a rank's input. Whole numbers, so that sums are exact in any order.
-fn value(rank: Rank, round: usize, index: usize) -> f64 {
-    (rank * 1_000_003 + round % 7 + index) as f64
-}
-
 struct Bench<'a> {
     world: &'a Communicator,
     ring: Option<&'a Grid>,
-    name: &'a str,
     operation: Operation,
     /// Elements in a block.
     count: usize,
@@ -97,10 +93,7 @@ impl Bench<'_> {
 
 impl Workload for Bench<'_> {
     fn fill(&mut self, round: usize) {
-        let first = value(self.world.rank(), round, 0);
-        for (index, element) in self.input.iter_mut().enumerate() {
-            *element = first + f64::from(index as i32);
-        }
+        write_values(self.input, self.world.rank(), round);
     }
 
     fn call(&mut self, root: Rank) -> rcoll::Result<()> {
@@ -129,11 +122,8 @@ impl Workload for Bench<'_> {
         }
     }
 
-    fn consume(&self, root: Rank) {
-        for element in self.output[..self.written(root)].iter().step_by(8) {
-            // SAFETY: it is a reference.
-            unsafe { std::ptr::read_volatile(element) };
-        }
+    fn consume(&mut self, root: Rank) {
+        touch(&self.output[..self.written(root)]);
     }
 
     fn check(&mut self, round: usize) -> Result {
@@ -142,16 +132,8 @@ impl Workload for Bench<'_> {
         self.fill(round);
         self.output[..written].fill(-1.0);
         self.call(root)?;
-        for (index, &got) in self.output[..written].iter().enumerate() {
-            let want = self.expected(root, round, index);
-            if got != want {
-                let (name, rank) = (self.name, self.world.rank());
-                return Err(
-                    format!("{name}: rank {rank} element {index} is {got}, not {want}").into()
-                );
-            }
-        }
-        Ok(())
+        let mut results = self.output[..written].iter().enumerate();
+        results.try_for_each(|(index, &got)| expect(index, got, self.expected(root, round, index)))
     }
 }
 
@@ -174,7 +156,7 @@ fn run() -> Result {
             let input = &mut Pages::new(count * input_blocks);
             let output = &mut Pages::new(count * output_blocks);
             let ring = ring.as_ref();
-            let mut bench = Bench { world, ring, name, operation, count, input, output };
+            let mut bench = Bench { world, ring, operation, count, input, output };
             measure(world, &arguments, name, bytes, &mut bench)?;
         }
     }

@@ -1,0 +1,45 @@
+"""What one comparison is."""
+
+import os
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Run:
+    """The fields are the options of `compare`."""
+
+    bench: str
+    fabric: str
+    ranks: int
+    hosts: int
+    interface: str
+    span: str
+    tls: bool
+    disturb: bool
+    ops: str
+    sizes: str | None
+    seconds: float
+    rounds: int
+    limit: float
+
+    @property
+    def crowded(self) -> bool:
+        return self.ranks > len(os.sched_getaffinity(0))
+
+    @property
+    def addresses(self) -> list[str]:
+        """Those of the hosts that `isolate` makes."""
+        return [f"10.77.0.{host + 1}" for host in range(self.hosts)]
+
+    @property
+    def title(self) -> str:
+        notes = {
+            self.bench: self.bench != "collectives",
+            self.ops: self.ops != "all" and "," not in self.ops,
+            f"{self.hosts} hosts": self.hosts > 1,
+            "through C": self.interface == "c",
+            "whole cycle": self.span == "cycle",
+            "TLS": self.tls,
+            "a busy core": self.disturb,
+        }
+        return ", ".join([self.fabric, f"{self.ranks} ranks", *filter(notes.get, notes)])

@@ -1,0 +1,58 @@
+"""The figures of one comparison."""
+
+import json
+import statistics
+from dataclasses import dataclass, field
+
+Cell = tuple[str, int]
+"""An operation and its bytes."""
+
+
+@dataclass
+class Table:
+    title: str
+    unit: str
+    samples: dict[Cell, dict[str, list[float]]] = field(default_factory=dict)
+
+    def add(self, library: str, cell: Cell, figure: float) -> None:
+        self.samples.setdefault(cell, {}).setdefault(library, []).append(figure)
+
+    def medians(self, cell: Cell) -> dict[str, float]:
+        return {name: statistics.median(figures) for name, figures in self.samples[cell].items()}
+
+    def ratios(self) -> dict[Cell, float]:
+        """The best peer's figure over rcoll's, for each cell that has both."""
+        ratios = {}
+        for cell in self.samples:
+            peers = self.medians(cell)
+            if (ours := peers.pop("rcoll", 0)) > 0 and min(peers.values(), default=0) > 0:
+                ratios[cell] = min(peers.values()) / ours
+        return ratios
+
+    def geomean(self) -> float:
+        return statistics.geometric_mean(self.ratios().values())
+
+    def summary(self) -> str:
+        return f"geomean {self.geomean():.2f}x, worst {min(self.ratios().values()):.2f}x"
+
+    def text(self) -> str:
+        libraries = list(dict.fromkeys(name for row in self.samples.values() for name in row))
+        ratios = self.ratios()
+        heads = "".join(f"{name:>12}" for name in libraries)
+        lines = [self.title, f"{self.unit:<20}{'bytes':>11}{heads}"]
+        for cell in self.samples:
+            medians = {name: f"{figure:.2f}" for name, figure in self.medians(cell).items()}
+            figures = "".join(f"{medians.get(name, '-'):>12}" for name in libraries)
+            ratio = f"{ratios[cell]:>8.2f}x" if cell in ratios else ""
+            lines.append(f"{cell[0]:<20}{cell[1]:>11}{figures}{ratio}")
+        if ratios:
+            lines.append(f"{len(ratios)} of {len(self.samples)} cells compared: {self.summary()}")
+        return "\n".join(lines) + "\n"
+
+    def to_json(self) -> str:
+        return json.dumps([self.title, self.unit, list(self.samples.items())])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Table":
+        title, unit, rows = json.loads(text)
+        return cls(title, unit, {(op, size): row for (op, size), row in rows})
