@@ -11,3 +11,8 @@ fn ranks_in_one_namespace_are_one_host() {
     });
     assert_eq!(mates[..4], [vec![0, 2, 5], vec![1, 4], vec![0, 2, 5], vec![3]]);
 }
+
+#[test]
+fn every_suite_passes_on_uneven_hosts() {
+    Network::new(3).job(&[0, 0, 0, 1, 2, 2]).run(rcoll_tests::suites::all);
+}

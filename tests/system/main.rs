@@ -2,4 +2,6 @@
 
 mod fabrics;
 mod hosts;
+mod installing;
+mod large;
 mod launchers;
