@@ -56,7 +56,7 @@ pub use rcoll_core::{Error, Loss, Mismatch, Rank, Result, op};
 pub use self::call::Any;
 pub use self::communicator::{Agreement, Communicator, Ragged, Regrouped};
 pub use self::join::{Builder, init, threads, threads_with};
-pub use self::request::{Failed, Pending, Persistent, Request, Scope, wait_all, wait_any};
+pub use self::request::{Awaited, Failed, Pending, Persistent, Request, Scope, wait_all, wait_any};
 
 /// What it takes to write a backend.
 pub mod transport {

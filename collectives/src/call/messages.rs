@@ -24,6 +24,13 @@ impl<T> OrAny<T> for Any {
     }
 }
 
+impl<T> OrAny<T> for Option<T> {
+    #[inline]
+    fn or_any(self) -> Option<T> {
+        self
+    }
+}
+
 impl OrAny<Rank> for Rank {
     #[inline]
     fn or_any(self) -> Option<Rank> {

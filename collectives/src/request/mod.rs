@@ -134,7 +134,17 @@ pub fn wait_all<'a, B>(
     }
 }
 
+/// What [`wait_any`] waits for: a `&mut` [`Pending`] or [`Persistent`] call.
+pub struct Awaited<'r, 'a, B>(&'r mut Flight<'a, B>);
+
+impl<'r, 'a, B> From<&'r mut Pending<'a, B>> for Awaited<'r, 'a, B> {
+    fn from(request: &'r mut Pending<'a, B>) -> Self {
+        Awaited(request.flight())
+    }
+}
+
 /// Waits until one of `requests` has ended, and gives its position, or `None` if there are none.
+/// A persistent call that is not running counts as ended.
 ///
 /// ```
 /// # let world = rcoll::init()?;
@@ -145,9 +155,9 @@ pub fn wait_all<'a, B>(
 /// # rcoll::Result::Ok(())
 /// ```
 pub fn wait_any<'r, 'a: 'r, B: 'r>(
-    requests: impl IntoIterator<Item = &'r mut Pending<'a, B>>,
+    requests: impl IntoIterator<Item = impl Into<Awaited<'r, 'a, B>>>,
 ) -> Option<usize> {
-    Flight::wait_any(&mut Vec::from_iter(requests.into_iter().map(Pending::flight)))
+    Flight::wait_any(&mut Vec::from_iter(requests.into_iter().map(|request| request.into().0)))
 }
 
 impl<B> fmt::Debug for Pending<'_, B> {

@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::Awaited;
 use super::flight::Flight;
 use crate::call::Call;
 use crate::communicator::Pinned;
@@ -90,6 +91,12 @@ impl<B> Persistent<B> {
 
     fn flight(&mut self) -> &mut Flight<'static, B> {
         self.flight.as_mut().expect("it is not being dropped")
+    }
+}
+
+impl<'r, B> From<&'r mut Persistent<B>> for Awaited<'r, 'static, B> {
+    fn from(call: &'r mut Persistent<B>) -> Self {
+        Awaited(call.flight())
     }
 }
 
