@@ -3,6 +3,8 @@
 //! Each step loads a whole block before it stores one. That lets the compiler use vectors although
 //! the result may replace an operand, and one loop serves calls in place and not.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use bytemuck::Pod;
 
 /// `into[i] = combine(left[i], right[i])`, at any alignment.
@@ -146,6 +148,9 @@ unsafe fn blocks<T: Pod, const N: usize>(
         // SAFETY: likewise.
         unsafe { into.add(start).cast::<[T; N]>().write_unaligned(block) };
         start += N;
+        // No instruction. It stops the compiler from vectorising across blocks as well, which it
+        // would do with gathers and scatters, at a fifth of the speed.
+        compiler_fence(Ordering::SeqCst);
     }
     start
 }
