@@ -95,6 +95,13 @@ pub trait Transport: Send {
         false
     }
 
+    /// Optional, and asked only where ranks share a CPU: whether another rank on this one's could get
+    /// further if it ran now. This rank cannot until a frame comes from one of `awaited`, unless that
+    /// is empty. A wrong answer costs only time.
+    fn rivals_can_run(&mut self, _awaited: &[Rank]) -> Option<bool> {
+        None
+    }
+
     /// Optional: the work that the fabric can do by itself.
     fn offload(&mut self) -> Option<&mut dyn Offload> {
         None

@@ -85,7 +85,7 @@ pub(crate) trait Held<B> {
 }
 
 impl<B, A> Held<B> for Call<B, A> {
-    #[inline]
+    #[inline(always)]
     fn describe(&mut self) -> Described<'_> {
         ((self.describe)(&mut self.buffers, &self.arguments), self.timeout)
     }

@@ -1,6 +1,7 @@
 //! The one way in which every call starts: check, select, look up the schedule, run.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rcoll_core::engine::{CallId, Deadline, Letter};
 use rcoll_core::runtime::Access;
@@ -8,7 +9,7 @@ use rcoll_core::schedule::{CacheKey, Schedule};
 
 use super::Communicator;
 use crate::call::{Call, Described, Held};
-use crate::raw::{Checked, Operation, Selector};
+use crate::raw::{Checked, Element, Operation, Selector};
 use crate::select::Choice;
 use crate::{Error, Rank, Result, Status};
 
@@ -22,6 +23,22 @@ pub(crate) struct Pinned {
     schedule: Arc<Schedule>,
 }
 
+/// A call whose arguments have been checked.
+pub(super) struct Prepared<'a> {
+    task: Task<'a>,
+    timeout: Option<Duration>,
+}
+
+enum Task<'a> {
+    Collective(Checked<'a>),
+    Send(Letter),
+    Receive(Selector, Option<(*mut [u8], Element)>),
+    /// It cannot start, and peers may be waiting for it.
+    Fatal(Box<Error>),
+    /// It cannot start, and concerns nobody else.
+    Refused(Box<Error>),
+}
+
 impl Communicator {
     /// Runs a call to its end, and gives back its buffers.
     ///
@@ -31,10 +48,10 @@ impl Communicator {
     /// world.run(rcoll::call::barrier().timeout(Duration::from_secs(5)))?;
     /// # rcoll::Result::Ok(())
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn run<B, A>(&self, mut call: Call<B, A>) -> Result<B> {
         let mut status = Status::default();
-        self.block_on(&call.describe(), &mut status).map_err(|error| *error)?;
+        self.block_on(&self.prepare(call.describe()), &mut status).map_err(|error| *error)?;
         call.record(status);
         Ok(call.buffers)
     }
@@ -44,13 +61,14 @@ impl Communicator {
         let Operation::Collective(exchange) = call.describe().0? else {
             return Err(Error::Argument("only a collective has an algorithm".into()));
         };
-        Ok(Checked::new(&exchange, self.inner.seat)?
+        Ok(Checked::new(&exchange, self.inner.seat)
+            .map_err(|error| *error)?
             .pose(self.rank(), |problem| self.inner.plans.planner.explain(problem)))
     }
 
     /// Not generic, so that each call in a user's program adds little code. Large values cross this
     /// boundary by reference: copying them would take as long as a small call does.
-    fn block_on(&self, call: &Described<'_>, status: &mut Status) -> Result<(), Box<Error>> {
+    fn block_on(&self, call: &Prepared<'_>, status: &mut Status) -> Result<(), Box<Error>> {
         let mut access = self.access()?;
         // SAFETY: the call's borrows last until the wait is over. Should anything unwind before
         // that, dropping `access` ends the call.
@@ -71,6 +89,7 @@ impl Communicator {
     ) -> Result<CallId, Box<Error>> {
         let call = call.describe();
         let large = call.0.as_ref().is_ok_and(|operation| operation.bytes() >= WORTH_A_WAKE_UP);
+        let call = self.prepare(call);
         let mut access = self.access()?;
         // SAFETY: as the caller promises.
         let id = unsafe { self.launch(&mut access, &call, pinned) }?;
@@ -84,7 +103,7 @@ impl Communicator {
     pub(crate) fn pin(&self, operation: Result<Operation<'_>>) -> Result<Option<Pinned>> {
         let pin = || {
             let Operation::Collective(exchange) = operation? else { return Ok(None) };
-            let checked = Checked::new(&exchange, self.inner.seat)?;
+            let checked = Checked::new(&exchange, self.inner.seat).map_err(|error| *error)?;
             let (key, lists) = (
                 checked.key(self.inner.plans.id),
                 checked.lists().map(|lists| lists.map(Vec::from)),
@@ -94,6 +113,34 @@ impl Communicator {
         pin().map_err(|error| self.fail(error))
     }
 
+    /// Inlined into each typed call, where nearly all checks fold to nothing.
+    #[inline(always)]
+    pub(super) fn prepare<'a>(&self, (operation, timeout): Described<'a>) -> Prepared<'a> {
+        let unless = |check: Result<()>, task| {
+            check.map_or_else(|error| Task::Refused(error.into()), |()| task)
+        };
+        let task = match operation {
+            Err(error) => Task::Fatal(error.into()),
+            Ok(Operation::Collective(exchange)) => match Checked::new(&exchange, self.inner.seat) {
+                Ok(checked) => Task::Collective(checked),
+                Err(error) => Task::Fatal(error),
+            },
+            Ok(Operation::Send { input, element, to, tag, synchronous }) => {
+                let letter =
+                    Letter { to, tag, bytes: input.bytes(element.size()), element, synchronous };
+                unless(self.check_peer("send to", to), Task::Send(letter))
+            }
+            Ok(Operation::Receive { output, element, selector }) => {
+                let into = Some((output.bytes(element.size()), element));
+                unless(self.check_selector(selector), Task::Receive(selector, into))
+            }
+            Ok(Operation::Probe(selector)) => {
+                unless(self.check_selector(selector), Task::Receive(selector, None))
+            }
+        };
+        Prepared { task, timeout: timeout.or(self.timeout) }
+    }
+
     /// # Safety
     ///
     /// What the call borrows stays borrowed until it has ended.
@@ -101,73 +148,50 @@ impl Communicator {
     pub(super) unsafe fn launch(
         &self,
         access: &mut Access<'_>,
-        (operation, timeout): &Described<'_>,
+        call: &Prepared<'_>,
         pinned: Option<&Pinned>,
     ) -> Result<CallId, Box<Error>> {
         let context = self.inner.context;
-        let deadline = || timeout.or(self.timeout).and_then(Deadline::from_now);
-        let started = match *operation {
-            // Peers may be waiting for this call, whatever it was.
-            Err(ref error) => Err(self.refuse(access, error.clone())),
-            Ok(Operation::Collective(ref exchange)) => {
-                let checked = Checked::new(exchange, self.inner.seat)
-                    .map_err(|error| self.refuse(access, error))?;
-                let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
-                access.start(
-                    #[inline(always)]
-                    |engine, cache| {
-                        let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
-                            Some(pinned) => &pinned.schedule,
-                            None => cache.get(key, lists, || self.schedule(&checked)),
-                        };
-                        // SAFETY: as the caller promises.
-                        unsafe {
-                            engine.start(
-                                context,
-                                checked.signature,
-                                schedule,
-                                checked.memory,
-                                deadline(),
-                            )
-                        }
-                    },
-                )
-            }
-            Ok(Operation::Send { ref input, element, to, tag, synchronous }) => {
-                self.check_peer("send to", to)?;
-                let letter =
-                    Letter { to, tag, bytes: input.bytes(element.size()), element, synchronous };
+        let deadline = || call.timeout.and_then(Deadline::from_now);
+        let started = access.start(
+            #[inline(always)]
+            |engine, cache| match call.task {
+                Task::Collective(ref checked) => {
+                    let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
+                    let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
+                        Some(pinned) => &pinned.schedule,
+                        None => cache.get(key, lists, || self.schedule(checked)),
+                    };
+                    // SAFETY: as the caller promises.
+                    unsafe {
+                        engine.start(
+                            context,
+                            checked.signature,
+                            schedule,
+                            checked.memory,
+                            deadline(),
+                        )
+                    }
+                }
                 // SAFETY: likewise.
-                access.start(|engine, _| unsafe { engine.send(context, letter, deadline()) })
-            }
-            Ok(Operation::Receive { ref output, element, selector }) => {
-                self.check_selector(selector)?;
-                let into = Some((output.bytes(element.size()), element));
+                Task::Send(letter) => unsafe { engine.send(context, letter, deadline()) },
                 // SAFETY: likewise.
-                access.start(|engine, _| unsafe {
+                Task::Receive(selector, into) => unsafe {
                     engine.receive(context, selector, into, deadline())
-                })
-            }
-            Ok(Operation::Probe(selector)) => {
-                self.check_selector(selector)?;
-                // SAFETY: a probe has no buffer.
-                access.start(|engine, _| unsafe {
-                    engine.receive(context, selector, None, deadline())
-                })
-            }
-        };
+                },
+                Task::Fatal(ref error) => {
+                    engine.abort(context, Error::clone(error));
+                    Err(Error::clone(error))
+                }
+                Task::Refused(ref error) => Err(Error::clone(error)),
+            },
+        );
         started.map_err(blamed)
     }
 
     #[cold]
     fn schedule(&self, checked: &Checked<'_>) -> Schedule {
         checked.pose(self.rank(), |problem| self.inner.plans.planner.plan(problem))
-    }
-
-    #[cold]
-    fn refuse(&self, access: &mut Access<'_>, error: Error) -> Error {
-        access.engine().abort(self.inner.context, error.clone());
-        error
     }
 
     #[inline]
@@ -179,12 +203,14 @@ impl Communicator {
     pub(crate) fn check_peer(&self, verb: &str, peer: Rank) -> Result<()> {
         match self.size() {
             size if peer < size => Ok(()),
-            size => Err(Error::Argument(format!(
-                "cannot {verb} rank {peer}: the ranks are 0 to {}",
-                size - 1
-            ))),
+            size => Err(no_such_rank(verb, peer, size)),
         }
     }
+}
+
+#[cold]
+fn no_such_rank(verb: &str, peer: Rank, size: usize) -> Error {
+    Error::Argument(format!("cannot {verb} rank {peer}: the ranks are 0 to {}", size - 1))
 }
 
 impl Pinned {

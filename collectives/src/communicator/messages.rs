@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
+use super::launch::Prepared;
 use super::{Communicator, blame, blamed};
-use crate::call::{self, Described, Held, OrAny, selector};
+use crate::call::{self, Held, OrAny, selector};
 use crate::{Error, Rank, Result, Status};
 
 /// # Point to point
@@ -54,15 +55,19 @@ impl Communicator {
     }
 
     /// Runs two calls at once, each to its end, and gives back their buffers or the first error.
-    #[inline]
+    #[inline(always)]
     pub fn run_both<B, A, C, D>(
         &self,
         mut first: call::Call<B, A>,
         mut second: call::Call<C, D>,
     ) -> Result<(B, C)> {
         let mut statuses = [Status::default(); 2];
-        self.block_on_both(&first.describe(), &second.describe(), &mut statuses)
-            .map_err(|error| *error)?;
+        self.block_on_both(
+            &self.prepare(first.describe()),
+            &self.prepare(second.describe()),
+            &mut statuses,
+        )
+        .map_err(|error| *error)?;
         first.record(statuses[0]);
         second.record(statuses[1]);
         Ok((first.buffers, second.buffers))
@@ -70,8 +75,8 @@ impl Communicator {
 
     fn block_on_both(
         &self,
-        first: &Described<'_>,
-        second: &Described<'_>,
+        first: &Prepared<'_>,
+        second: &Prepared<'_>,
         statuses: &mut [Status; 2],
     ) -> Result<(), Box<Error>> {
         let mut access = self.access()?;

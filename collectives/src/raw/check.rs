@@ -11,7 +11,10 @@ use rcoll_core::transport::MIN_PAYLOAD;
 
 use super::{Exchange, Folding, Layout};
 use crate::problem::Problem;
-use crate::{Error, Rank, Result};
+use crate::{Error, Rank};
+
+/// A boxed error keeps the results small, on a path where every copy counts.
+type Result<T> = std::result::Result<T, Box<Error>>;
 
 /// This rank's place in the group.
 #[derive(Clone, Copy)]
@@ -57,8 +60,8 @@ macro_rules! refuse {
 }
 
 #[cold]
-fn refusal(collective: C, message: std::fmt::Arguments<'_>) -> Error {
-    Error::Argument(format!("{collective}: {message}"))
+fn refusal(collective: C, message: std::fmt::Arguments<'_>) -> Box<Error> {
+    Box::new(Error::Argument(format!("{collective}: {message}")))
 }
 
 /// What the input and the output hold on this rank, when the call is not in place.

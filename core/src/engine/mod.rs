@@ -11,6 +11,7 @@
 mod agreements;
 mod call;
 mod context;
+mod express;
 mod failure;
 mod notice;
 mod recent;
@@ -26,10 +27,11 @@ use self::call::{Call, State};
 pub use self::call::{CallId, Deadline, Memory, Selector, Status};
 use self::context::Contexts;
 pub use self::context::{Context, ContextId, Membership};
+use self::express::Express;
 use self::failure::Failures;
 use self::watchdog::Watchdog;
 pub use self::wire::Loopback;
-use self::wire::{Attempt, LETTER, Outgoing, Report, Token, Wanted, Wire};
+use self::wire::{LETTER, Outgoing, Report, Token, Wanted, Wire};
 use crate::control::Control;
 use crate::element::Element;
 use crate::frame::{Header, Kind};
@@ -54,8 +56,7 @@ pub struct Engine {
     calls: Vec<Call>,
     vacant: Vec<u32>,
     running: usize,
-    /// The only running call, while it goes through its steps in order and posts nothing in the wire.
-    express: Option<CallId>,
+    express: Option<Express>,
     /// Calls that have ended since the driver last asked.
     ended: Vec<CallId>,
     spare_scratch: Vec<Box<[u8]>>,
@@ -159,7 +160,7 @@ impl Engine {
     /// # Safety
     ///
     /// Until the call has ended, the payload stays valid for any thread, and unchanged.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn send(
         &mut self,
         context: Context,
@@ -198,7 +199,7 @@ impl Engine {
     /// # Safety
     ///
     /// Until the call has ended, the buffer stays valid for any thread, and nothing else uses it.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn receive(
         &mut self,
         context: Context,
@@ -210,8 +211,8 @@ impl Engine {
         let element = into.map_or(Element::BYTE, |(_, element)| element);
         let signature = Signature { element, ..Signature::of(Collective::RECEIVE) };
         let id = self.admit(context, signature, deadline).ok_or_else(|| self.refusal(context))?;
-        self.wire.want(Wanted { token: Token::whole(id.0), context: wire_context, selector, into });
-        self.settle();
+        let token = Token::whole(id.0);
+        self.try_express(Express::Receive(Wanted { token, context: wire_context, selector, into }));
         Ok(id)
     }
 
@@ -243,7 +244,7 @@ impl Engine {
     #[inline]
     pub fn progress(&mut self) -> bool {
         match self.express {
-            Some(id) => self.sprint(id),
+            Some(_) => self.sprint(),
             None => self.pass(false),
         }
     }
@@ -298,6 +299,12 @@ impl Engine {
     #[inline]
     pub fn awaited(&self) -> impl Iterator<Item = Rank> {
         self.wire.awaited()
+    }
+
+    /// Whether another rank on this one's CPU could get further, if the transport can tell.
+    #[inline]
+    pub fn rivals_can_run(&mut self) -> Option<bool> {
+        self.wire.rivals_can_run()
     }
 
     /// The signature of a call and, for a collective, its context and number.
@@ -384,39 +391,11 @@ impl Engine {
     fn set_off(&mut self, id: CallId) {
         let call = &mut self.calls[id.index()];
         match call.run.prepare(&mut self.spare_scratch) {
-            Ok(()) if self.running == 1 && call.run.is_sequential() => {
-                self.express = Some(id);
-                self.sprint(id);
-                return;
-            }
+            Ok(()) if call.run.is_sequential() => return self.try_express(Express::Collective(id)),
             Ok(()) => self.unfold(id),
             Err(error) => self.fail(self.calls[id.index()].context, *error),
         }
         self.settle();
-    }
-
-    /// Takes the express call as far as it can go. Returns whether it got anywhere.
-    #[inline]
-    fn sprint(&mut self, id: CallId) -> bool {
-        let call = &mut self.calls[id.index()];
-        let (context, before) = (call.context, call.run.position());
-        match call.run.sprint(&self.contexts[context].membership.members, &mut self.wire) {
-            Attempt::NotYet => return call.run.position() != before,
-            Attempt::Done => self.end(id, None),
-            Attempt::Declined => self.leave_express(),
-            Attempt::Failed(error) => self.fail(context, *error),
-        }
-        self.settle();
-        true
-    }
-
-    /// Turns the express call, if there is one, into one like any other.
-    #[inline]
-    fn leave_express(&mut self) {
-        if let Some(id) = self.express {
-            (self.express, self.wire.expected) = (None, None);
-            self.unfold(id);
-        }
     }
 
     /// Runs the rest of a collective by its graph.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::Rank;
+use crate::engine::Engine;
 use crate::place::Place;
 
 /// Passes of spinning before the first yield, with a core to itself: some tens of microseconds.
@@ -56,17 +57,18 @@ impl Pace {
 
     /// What to do after a pass in which nothing moved.
     #[inline]
-    pub fn next(
-        &self,
-        idle: &mut Idle,
-        mut awaited: impl Iterator<Item = Rank>,
-        background: bool,
-    ) -> Pause {
+    pub fn next(&self, idle: &mut Idle, engine: &mut Engine, background: bool) -> Pause {
         if idle.tired || self.spin.is_zero() {
             return Pause::Sleep;
         }
-        let spins = if self.crowded || background { SPINS_CROWDED } else { SPINS_ALONE };
-        if idle.spins < spins && !(self.crowded && awaited.any(|rank| self.rivals[rank])) {
+        let spins = match self.crowded.then(|| engine.rivals_can_run()) {
+            Some(Some(true)) => 0,
+            Some(None) if engine.awaited().any(|rank| self.rivals[rank]) => 0,
+            Some(None) => SPINS_CROWDED,
+            None | Some(Some(false)) if background => SPINS_CROWDED,
+            None | Some(Some(false)) => SPINS_ALONE,
+        };
+        if idle.spins < spins {
             idle.spins += 1;
             return Pause::Spin;
         }

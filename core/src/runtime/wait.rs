@@ -68,7 +68,7 @@ impl Access<'_> {
     fn pause(&mut self, role: Poller, idle: &mut Idle) {
         let (pace, state) = (&self.shared.pace, self.state());
         let began = state.observation.as_ref().map(|_| Instant::now());
-        match pace.next(idle, state.engine.awaited(), role == Poller::Background) {
+        match pace.next(idle, &mut state.engine, role == Poller::Background) {
             Pause::Spin => std::hint::spin_loop(),
             // The lock stays held: a thread that wants it says so, and is let in next.
             Pause::Yield => std::thread::yield_now(),

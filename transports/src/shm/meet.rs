@@ -127,7 +127,7 @@ impl Backend for Meeting {
             owner => fetch(roster, owner),
         };
         let segment = memory.and_then(|memory| Segment::map(&memory, layout)).map_err(failed)?;
-        Ok(Box::new(Shm::new(segment, roster.rank, locals)))
+        Ok(Box::new(Shm::new(segment, roster.rank, locals, roster.places)))
     }
 }
 

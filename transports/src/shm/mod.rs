@@ -13,6 +13,7 @@ mod protocol;
 mod receive;
 mod segment;
 mod send;
+mod turns;
 
 use std::collections::VecDeque;
 use std::io;
@@ -22,6 +23,7 @@ use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
 use rcoll_core::frame::Header;
+use rcoll_core::place::Place;
 use rcoll_core::transport::{Bell, Link, LinkKind, Transport};
 use rcoll_core::{Rank, Result};
 
@@ -42,6 +44,8 @@ pub struct Shm {
     peers: Vec<Peer>,
     /// The number on the host of each rank of the job, up to the last that has one.
     locals: Vec<usize>,
+    /// The other ranks that are bound to this one's CPU.
+    rivals: Vec<usize>,
     pools: [Pool; 2],
     /// The peers that may have chunks of this rank's.
     borrowers: Vec<usize>,
@@ -94,10 +98,13 @@ impl Shm {
     }
 
     /// `ranks` are those of the host, in order.
-    fn new(segment: Segment, rank: Rank, ranks: Vec<Rank>) -> Shm {
+    fn new(segment: Segment, rank: Rank, ranks: Vec<Rank>, places: &[Place]) -> Shm {
         let mut locals = vec![usize::MAX; ranks[ranks.len() - 1] + 1];
         ranks.iter().enumerate().for_each(|(local, &rank)| locals[rank] = local);
         let local = locals[rank];
+        let is_rival =
+            |other: &usize| *other != local && places[ranks[*other]].shares_cpu_with(&places[rank]);
+        let rivals = (0..ranks.len()).filter(is_rival).collect();
         let peer = |(other, rank)| Peer {
             rank,
             outbound: segment.pair(local, other),
@@ -115,6 +122,7 @@ impl Shm {
             segment,
             local,
             locals,
+            rivals,
             pools: CLASSES.map(|(_, count)| Pool::new(local, count)),
             borrowers: Vec::new(),
             unflushed: Vec::new(),
@@ -204,6 +212,13 @@ impl Transport for Shm {
         self.read(self.locals[peer], |payload| {
             let len = payload.len().min(buffer.len());
             buffer[..len].copy_from_slice(&payload[..len]);
+        })
+    }
+
+    fn rivals_can_run(&mut self, awaited: &[Rank]) -> Option<bool> {
+        (!self.rivals.is_empty()).then(|| {
+            self.declare(awaited);
+            self.rivals.iter().any(|&rival| self.can_run(rival))
         })
     }
 

@@ -89,6 +89,12 @@ pub(super) fn is_filled(stamp: &impl Word, position: u32) -> bool {
     stamp.load(Acquire) == position.wrapping_add(1)
 }
 
+/// Whether the cell at `position` is filled, or was in an earlier lap. Only a hint.
+#[inline]
+pub(super) fn was_filled(stamp: &impl Word, position: u32) -> bool {
+    stamp.load(Relaxed).wrapping_sub(position) as i32 > 0
+}
+
 /// The receiver's end of a ring.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Reader {

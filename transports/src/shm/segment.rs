@@ -1,7 +1,7 @@
 //! Where everything lies in a host's shared memory. Ranks here are local: 0 to `ranks`.
 //!
 //! ```text
-//! for each rank:    its alarm, and a bit for each rank that has ever sent to it
+//! for each rank:    its alarm, what it waits for, and a bit for each rank that has ever sent to it
 //! for each pair:    what the receiver has freed, and a ring of cells
 //! for each pair:    a ring of bytes, for payloads a little too long for a cell
 //! for each class:   chunks for longer payloads, the same number for each rank
@@ -72,7 +72,7 @@ impl Layout {
             17..=128 => (16, 2 << 10),
             _ => (4, 0),
         };
-        let head_len = APART + ranks.div_ceil(8).next_multiple_of(APART);
+        let head_len = 2 * APART + ranks.div_ceil(8).next_multiple_of(APART);
         let cell_rings = ranks * head_len;
         let byte_rings = (cell_rings + ranks * ranks * cell_ring_len(cells)).next_multiple_of(PAGE);
         let small = (byte_rings + ranks * ranks * bytes as usize).next_multiple_of(PAGE);
@@ -121,11 +121,17 @@ impl Segment {
         &self.head(rank)[0]
     }
 
-    /// A bit for each rank that has sent to `rank`. Its other rings need never be touched.
-    pub fn senders(&self, rank: usize) -> &[AtomicU32] {
-        &self.head(rank)[APART / 4..][..self.layout.ranks.div_ceil(32)]
+    #[inline]
+    pub fn waits(&self, rank: usize) -> &[AtomicU32] {
+        &self.head(rank)[APART / 4..][..APART / 4]
     }
 
+    /// A bit for each rank that has sent to `rank`. Its other rings need never be touched.
+    pub fn senders(&self, rank: usize) -> &[AtomicU32] {
+        &self.head(rank)[2 * APART / 4..][..self.layout.ranks.div_ceil(32)]
+    }
+
+    #[inline]
     pub fn pair(&self, from: usize, to: usize) -> Pair {
         let Layout { ranks, cells, bytes, cell_rings, byte_rings, .. } = self.layout;
         assert!(from < ranks && to < ranks);

@@ -150,7 +150,7 @@ impl Engine {
         for (token, rank) in self.wire.pending() {
             waits.entry(token.call).or_default().extend(rank);
         }
-        if let Some(id) = self.express {
+        if let Some(id) = self.express.map(|call| call.id()) {
             waits.insert(id.0, self.wire.awaited().collect());
         }
         let running = self.calls.iter().zip(0..).filter(|(call, _)| call.is_running());

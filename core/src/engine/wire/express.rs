@@ -5,8 +5,9 @@
 use std::slice;
 
 use super::inbound::absorb;
-use super::{FRAME_COST, Fold, Wire};
-use crate::frame::Header;
+use super::{FRAME_COST, Fold, Wanted, Wire};
+use crate::engine::Status;
+use crate::frame::{Header, Kind};
 use crate::{Rank, Result};
 
 /// What became of an attempt to end a step at once.
@@ -42,6 +43,47 @@ impl Wire {
         bytes: *mut [u8],
         fold: Option<Fold>,
     ) -> Attempt {
+        self.take_at_once(rank, bytes, fold, |header| header == expected)
+    }
+
+    /// Receives a letter, if the next frame from its sender is all of one that fits. Nothing else may
+    /// be wanted.
+    #[inline]
+    pub fn receive_letter_at_once(
+        &mut self,
+        wanted: &Wanted,
+        found: &mut Option<Status>,
+    ) -> Attempt {
+        let (Some(rank), Some((into, element)), false) =
+            (wanted.selector.source, wanted.into, self.mailbox.has_unread())
+        else {
+            return Attempt::Declined;
+        };
+        let (number, mut status) = (self.peers[rank].letters_in, Status::default());
+        let attempt = self.take_at_once(rank, into, None, |header| {
+            status = Status::of(header);
+            let whole = header.kind == Kind::EAGER
+                && header.call == number
+                && header.len as usize == status.bytes;
+            whole
+                && wanted.selects(rank, header)
+                && element == { header.signature.element }
+                && status.bytes <= into.len()
+        });
+        if matches!(attempt, Attempt::Done) {
+            (self.peers[rank].letters_in, *found) = (number.wrapping_add(1), Some(status));
+        }
+        attempt
+    }
+
+    #[inline(always)]
+    fn take_at_once(
+        &mut self,
+        rank: Rank,
+        bytes: *mut [u8],
+        fold: Option<Fold>,
+        mut fits: impl FnMut(&Header) -> bool,
+    ) -> Attempt {
         if !self.early.is_empty()
             || !self.congested.is_empty()
             || self.peers[rank].cut
@@ -51,9 +93,9 @@ impl Wire {
         }
         for polled in [false, true] {
             let transport = &mut *self.links.transport;
-            match transport.peek(rank) {
+            match &transport.peek(rank) {
                 Ok(None) => {}
-                Ok(Some(header)) if header == *expected => {
+                Ok(Some(header)) if fits(header) => {
                     let mut absorbed: Result<(), Box<_>> = Ok(());
                     match transport
                         .receive(rank, &mut |payload| absorbed = absorb(payload, bytes, fold))
@@ -61,8 +103,8 @@ impl Wire {
                         Ok(false) => {}
                         Ok(true) => {
                             self.copied = None;
-                            self.peers[rank].bytes_in += bytes.len() as u64;
-                            self.repay(rank, expected);
+                            self.peers[rank].bytes_in += u64::from(header.len);
+                            self.repay(rank, header);
                             return absorbed.map_or_else(Attempt::Failed, |()| Attempt::Done);
                         }
                         Err(error) => {

@@ -28,7 +28,7 @@ pub(in crate::engine) struct Wanted {
 
 impl Wanted {
     #[inline]
-    fn selects(&self, rank: Rank, header: &Header) -> bool {
+    pub(super) fn selects(&self, rank: Rank, header: &Header) -> bool {
         let Selector { source, tag } = self.selector;
         self.context == header.context
             && source.is_none_or(|source| source == rank)
@@ -68,6 +68,11 @@ impl Mailbox {
     #[inline]
     pub(super) fn wants_anyone(&self) -> bool {
         self.anyone > 0
+    }
+
+    #[inline]
+    pub(super) fn has_unread(&self) -> bool {
+        !self.unread.is_empty()
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = (Token, Option<Rank>)> {
@@ -119,7 +124,7 @@ impl Wire {
     #[inline]
     pub fn want(&mut self, wanted: Wanted) {
         let Wanted { context, selector, .. } = wanted;
-        if !self.mailbox.unread.is_empty()
+        if self.mailbox.has_unread()
             && let Some((&(.., age), &(rank, header))) =
                 oldest(&self.mailbox.unread, context, selector)
         {

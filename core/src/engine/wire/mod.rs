@@ -287,6 +287,17 @@ impl Wire {
         watched.iter().chain(congested).copied()
     }
 
+    #[inline]
+    pub fn rivals_can_run(&mut self) -> Option<bool> {
+        let only_frames = self.congested.is_empty() && !self.mailbox.wants_anyone();
+        let awaited = match &self.expected {
+            Some(rank) => std::slice::from_ref(rank),
+            None if only_frames => &self.watched,
+            None => &[][..],
+        };
+        self.links.transport.rivals_can_run(awaited)
+    }
+
     /// Payload bytes sent to `peer`, and received from it.
     pub fn traffic(&self, peer: Rank) -> (u64, u64) {
         (self.peers[peer].bytes_out, self.peers[peer].bytes_in)
