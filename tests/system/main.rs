@@ -5,3 +5,5 @@ mod hosts;
 mod installing;
 mod large;
 mod launchers;
+mod network;
+mod tls;

@@ -156,6 +156,7 @@ impl Switchboard {
         }
         self.advance_attempt(token);
         self.advance_stranger(token);
+        self.restock();
     }
 
     /// When [`Switchboard::tick`] next has something urgent to do.
@@ -267,7 +268,12 @@ impl Switchboard {
             };
             let next = self.listeners.sockets().map(socket::accept).find(waiting);
             match next {
-                None => return self.crowded = false,
+                None => {
+                    // Without a descriptor, `accept` fails even when nobody is waiting.
+                    self.restock();
+                    self.crowded = false;
+                    return;
+                }
                 Some(Ok(socket)) => {
                     let Ok(stream) = Stream::answerer(socket, self.tls.as_ref()) else { continue };
                     let Ok(token) = self.register(&stream) else { continue };
@@ -321,9 +327,12 @@ impl Switchboard {
         {
             return Err(Verdict::Duplicate);
         }
-        if self.spare.is_none() {
-            self.spare = Some(Signal::new().map_err(|_| Verdict::Full)?);
-        }
-        Ok(line)
+        if self.restock() { Ok(line) } else { Err(Verdict::Full) }
+    }
+
+    /// Takes a spare descriptor again if the last one was given up. Says whether there is one.
+    fn restock(&mut self) -> bool {
+        self.spare = self.spare.take().or_else(|| Signal::new().ok());
+        self.spare.is_some()
     }
 }
