@@ -302,7 +302,7 @@ impl Driver {
             Outcome::Failed((Purpose::Control, peer), Failure::Starved(cause)) => {
                 let message = format!("cannot connect to rank {peer}: {cause}");
                 self.finish_start(Err(Error::Limit(message)));
-                self.mesh.unreachable(peer, cause);
+                self.mesh.starved(peer, cause);
             }
             Outcome::Failed((_, peer), Failure::Refused(cause)) => {
                 self.mesh.watch(peer);

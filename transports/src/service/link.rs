@@ -13,11 +13,12 @@ pub(super) struct Link {
     stream: Stream,
     input: Vec<u8>,
     output: Vec<u8>,
+    shut: bool,
 }
 
 impl Link {
     pub fn new(stream: Stream) -> Link {
-        Link { stream, input: Vec::new(), output: Vec::new() }
+        Link { stream, input: Vec::new(), output: Vec::new(), shut: false }
     }
 
     /// What the next [`Link::flush`] sends.
@@ -62,7 +63,9 @@ impl Link {
 
     /// Works towards a close that loses nothing, and says whether the link can be dropped.
     pub fn wind_down(&mut self) -> bool {
-        if self.flush() {
+        // Only once: a shutdown is itself an event on the socket, which would lead back here.
+        if !self.shut && self.flush() {
+            self.shut = true;
             let _ = self.stream.socket().shutdown(Shutdown::Write);
         }
         let unread = io::copy(&mut self.stream, &mut io::sink());

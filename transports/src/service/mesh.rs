@@ -31,7 +31,7 @@ const REDIAL_PATIENCE: Duration = Duration::from_millis(700);
 /// What the driver must do.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Action {
-    /// Dial until that ends in `connected`, `refused` or `unreachable`.
+    /// Dial until that ends in `connected`, `refused` or `starved`.
     Dial(Rank),
     /// Send on the link, which is up.
     Send(Rank, Note),
@@ -234,7 +234,7 @@ impl Mesh {
         self.watch(peer);
     }
 
-    /// The peer has shown that it lives, though not on a link.
+    /// The peer has shown that it lives, though not on a link, or had no chance to.
     pub fn noticed(&mut self, peer: Rank) {
         if let Some(contact) = self.contacts.get_mut(&peer) {
             (contact.heard_at, contact.broke_at) = (self.now, None);
@@ -253,6 +253,14 @@ impl Mesh {
             self.refusals.push_back((self.now + GRACE, peer));
             self.part(peer, Loss::Left);
             self.repair();
+        }
+    }
+
+    /// A dial was given up for lack of descriptors. Only the overlay cannot wait for some.
+    pub fn starved(&mut self, peer: Rank, cause: String) {
+        match self.contacts.get_mut(&peer) {
+            Some(contact) if !contact.follows => contact.link = LinkState::Down,
+            _ => self.unreachable(peer, cause),
         }
     }
 

@@ -342,6 +342,17 @@ fn all_ranks_of_a_silent_host_are_missed_within_the_limit() {
 }
 
 #[test]
+fn a_message_waits_for_a_descriptor() {
+    let mut world = World::start(9, 9, 0);
+    world.nodes[0].mesh.send(2, vec![DIRECT, 0]);
+    world.carry_out(0);
+    assert!(world.nodes[0].dials.remove(&2));
+    world.nodes[0].mesh.starved(2, "too many open files".into());
+    world.run(SILENCE);
+    assert!(world.losses(0).is_empty() && world.messages(2, 0, DIRECT) == [0]);
+}
+
+#[test]
 fn a_partition_shorter_than_the_limit_loses_nothing() {
     let mut world = World::start(9, 3, 0);
     (0..3).for_each(|rank| world.nodes[rank].side = 1);

@@ -46,7 +46,7 @@ pub(super) enum Outcome {
     /// The stream is registered under the token.
     Connected(Line, Token, Stream),
     Failed(Line, Failure),
-    /// The peer lives, and turned a dial down as a duplicate.
+    /// A dial failed for a reason that casts no doubt on the peer.
     Noticed(Rank),
 }
 
@@ -232,8 +232,7 @@ impl Switchboard {
         let error = match verdict {
             Ok(Verdict::Welcome) => return self.connect(line, token, greeting.stream),
             Ok(Verdict::Duplicate) => {
-                self.outcomes.push_back(Outcome::Noticed(line.1));
-                io::Error::other("it holds on to an earlier connection")
+                io::Error::new(ErrorKind::AlreadyExists, "it holds on to an earlier connection")
             }
             Ok(Verdict::Full) => io::Error::new(
                 ErrorKind::QuotaExceeded,
@@ -249,7 +248,11 @@ impl Switchboard {
 
     fn fail(&mut self, line: Line, address: SocketAddr, error: io::Error) {
         tracing::debug!(peer = line.1, purpose = ?line.0, %address, %error, "a dial failed");
-        self.crowded |= socket::is_out_of_files(&error);
+        let starved = socket::is_out_of_files(&error);
+        self.crowded |= starved;
+        if starved || matches!(error.kind(), ErrorKind::QuotaExceeded | ErrorKind::AlreadyExists) {
+            self.outcomes.push_back(Outcome::Noticed(line.1));
+        }
         let Some(dial) = self.dials.get_mut(&line) else { return };
         if let Some(failure) = dial.failed(address, error, self.now) {
             self.cancel(line);
