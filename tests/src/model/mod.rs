@@ -16,9 +16,9 @@ pub use self::wiring::Wiring;
 
 /// Every collective that needs no topology, except the barrier, which has no data.
 pub fn collectives() -> impl Iterator<Item = C> {
-    let has_model =
-        |one: &C| !one.is_neighborly() && ![C::BARRIER, C::SEND, C::RECEIVE].contains(one);
-    C::ALL.iter().copied().filter(has_model)
+    let has_algorithms = |one: &C| rcoll::algorithms::names(*one).next().is_some();
+    let has_model = |one: &C| !one.is_neighborly() && *one != C::BARRIER;
+    C::ALL.iter().copied().filter(has_algorithms).filter(has_model)
 }
 
 /// The collectives along the edges of a topology.
