@@ -316,12 +316,15 @@ impl<'a> Head<'a> {
                     .get_or_insert(Verdict { status: status::LAUNCH_FAILED, message: None });
             }
         } else {
-            self.end_job(status::LAUNCH_FAILED, Some(message));
+            // Ranks that have just failed did so because of this.
+            self.verdict = Some(Verdict { status: status::LAUNCH_FAILED, message: Some(message) });
+            self.stop(SIGTERM);
         }
     }
 
+    /// Stops the job for a reason of the launcher's own, unless it is ending already.
     fn end_job(&mut self, status: u8, message: Option<String>) {
-        if self.phase != Phase::Stopping {
+        if matches!(self.phase, Phase::Preparing | Phase::Running) {
             self.verdict = Some(Verdict { status, message });
             self.stop(SIGTERM);
         }
