@@ -82,23 +82,24 @@ impl Link {
         self.state == State::Open
     }
 
-    /// Says how the process ended, after it has closed the link.
-    pub fn close(&mut self, host: &Host) -> String {
+    /// Says how the process ended, after it has closed the link, unless that was in good order.
+    pub fn close(&mut self, host: &Host) -> Option<String> {
         self.orders.close();
         self.state = State::Closed;
         let ended = match self.process.wait() {
             Ok(ended) => {
                 ended.signal().map_or(End::Exited(ended.code().unwrap_or(0) as u8), End::Killed)
             }
-            Err(error) => return error.to_string(),
+            Err(error) => return Some(error.to_string()),
         };
-        match (host.remote.as_deref(), &ended) {
+        Some(match (host.remote.as_deref(), &ended) {
+            (_, End::Exited(0)) => return None,
             (Some([.., path, _]), End::Exited(status::NOT_FOUND | status::CANNOT_RUN)) => {
                 format!("cannot run {path} there; install it, or give --remote-rlaunch")
             }
             (Some([shell, ..]), _) => format!("{shell} {ended}"),
             _ => format!("its agent {ended}"),
-        }
+        })
     }
 
     /// Closes the link without waiting for the other end.

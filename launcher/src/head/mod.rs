@@ -4,12 +4,13 @@
 
 mod calls;
 mod console;
+mod ending;
 mod ledger;
 mod link;
 mod rendezvous;
 
 use std::collections::HashMap;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -17,20 +18,18 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use humantime::format_duration;
-use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
-use libc::{SIGUSR1, SIGUSR2};
+use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
 use rcoll_transports::handshake::Secret;
-
 use signal_hook::iterator::Signals;
-use signal_hook::low_level::{raise, signal_name};
 
 use self::console::Console;
+use self::ending::Verdict;
 use self::ledger::Ledger;
 use self::link::Link;
 use self::rendezvous::Rendezvous;
 use crate::cli::{BindTo, Options};
 use crate::plan::{self, Plan};
-use crate::protocol::{End, HEARTBEAT, Job, Order, Report, Stream};
+use crate::protocol::{HEARTBEAT, Job, Order, Report, Stream};
 use crate::{status, sys};
 
 /// After a failure, how long the other ranks have to print the errors that it gave them.
@@ -38,9 +37,6 @@ const LAST_WORDS: Duration = Duration::from_millis(250);
 
 /// After a failure, how long a rank that has left the group and was blamed has to exit.
 const CULPRIT_WAIT: Duration = Duration::from_secs(5);
-
-/// A signal that repeats sooner than this came by two routes, as it does from `timeout`.
-const ECHO: Duration = Duration::from_millis(200);
 
 const STREAMS: [Stream; 2] = [Stream::Out, Stream::Err];
 
@@ -67,12 +63,6 @@ enum Phase {
     Stopping,
 }
 
-/// How the job ended, when no rank is the cause.
-struct Verdict {
-    status: u8,
-    message: Option<String>,
-}
-
 /// Runs the job, and gives its exit status.
 pub fn run(options: &Options, plan: &Plan) -> Result<u8> {
     let (sender, events) = mpsc::channel();
@@ -86,10 +76,18 @@ pub fn run(options: &Options, plan: &Plan) -> Result<u8> {
         head.wait(&events);
     }
     events.try_iter().for_each(|event| head.handle(event));
+    if !head.console.has_ended(Stream::Out) {
+        head.incomplete = true;
+        if head.console.has_ended(Stream::Err) {
+            let _ = writeln!(io::stderr(), "rlaunch: some output is dropped: nobody is reading it");
+        }
+    }
     // The last of the output may have failed, or a signal have ended the wait for its reader.
-    match head.verdict.take().filter(|_| status == 0) {
-        Some(Verdict { message: Some(message), .. }) => bail!(message),
-        late => Ok(late.map_or(status, |verdict| verdict.status)),
+    match (status, head.verdict.take()) {
+        (0, Some(Verdict { message: Some(message), .. })) => bail!(message),
+        (0, Some(late)) => Ok(late.status),
+        (0, None) if head.incomplete => Ok(status::LAUNCH_FAILED),
+        _ => Ok(status),
     }
 }
 
@@ -117,6 +115,8 @@ struct Head<'a> {
     urged: u32,
     /// The streams that the agents no longer send.
     discarded: [bool; 2],
+    /// Something was lost that does not explain the job's end, but rules out its success.
+    incomplete: bool,
 }
 
 impl<'a> Head<'a> {
@@ -174,6 +174,7 @@ impl<'a> Head<'a> {
             last_signal: None,
             urged: 0,
             discarded: [false; 2],
+            incomplete: false,
         })
     }
 
@@ -201,8 +202,8 @@ impl<'a> Head<'a> {
             Event::Report(host, _) | Event::Closed(host, _) if !self.links[host].is_open() => {}
             Event::Report(host, report) => self.hear(host, report),
             Event::Closed(host, problem) => {
-                let why = problem.unwrap_or_else(|| self.links[host].close(&self.plan.hosts[host]));
-                self.lose(host, &why);
+                let why = problem.or_else(|| self.links[host].close(&self.plan.hosts[host]));
+                self.lose(host, why);
             }
             Event::Signal(signal) => self.hear_signal(signal),
             Event::Calls(lines, timed_out) => {
@@ -217,6 +218,7 @@ impl<'a> Head<'a> {
                 self.end_job(status::signalled(SIGPIPE), None);
             }
             Event::Written(Err(error)) => {
+                self.incomplete = true;
                 self.end_job(status::LAUNCH_FAILED, Some(format!("cannot write output: {error}")));
             }
         }
@@ -234,7 +236,7 @@ impl<'a> Head<'a> {
                 link.readiness = Some(readiness);
                 self.start_ranks();
             }
-            Report::Failed(why) => self.lose(host, &why),
+            Report::Failed(why) => self.lose(host, Some(why)),
             Report::Notice(message) => self.console.say(&message),
             Report::Output { rank, stream, bytes } => {
                 self.console.pass_on(rank, stream, bytes.into_vec(), link.orders.clone());
@@ -266,113 +268,6 @@ impl<'a> Head<'a> {
                  to use it, give --transport shm,ucx or --transport shm,libfabric",
                 devices[0]
             ));
-        }
-    }
-
-    fn ended(&mut self, rank: usize, end: End) {
-        self.rendezvous.server.exited(rank);
-        let fails = end.status() != 0 && self.phase == Phase::Running;
-        let (restarted, allowed) = (self.restarts.values().sum::<u32>(), self.options.max_restarts);
-        if fails && restarted < allowed && !matches!(end, End::NeverRan { .. }) {
-            let (who, number) = (self.name(rank), restarted + 1);
-            self.console.say(&format!("{who} {end}; restart {number} of {allowed}"));
-            let count = *self.restarts.entry(rank).and_modify(|count| *count += 1).or_insert(1);
-            return self.links[self.homes[rank]].orders.send(Order::Restart { rank, count });
-        }
-        if fails && !self.options.keeps_going() {
-            self.phase = Phase::Failing(Instant::now());
-        } else if fails && self.ledger.running() > 1 {
-            self.console.say(&format!("{} {end}; the others keep going", self.name(rank)));
-        }
-        match (self.phase, self.interrupted) {
-            (Phase::Stopping, None) => self.ledger.dismiss(rank),
-            _ => self.ledger.end(rank, end),
-        }
-    }
-
-    /// Gives up on a host, which matters if it has ranks left.
-    fn lose(&mut self, index: usize, why: &str) {
-        self.links[index].cut();
-        let host = &self.plan.hosts[index];
-        let lost: Vec<_> =
-            host.ranks.iter().copied().filter(|&r| self.ledger.is_running(r)).collect();
-        for &rank in &lost {
-            self.rendezvous.server.exited(rank);
-            self.ledger.dismiss(rank);
-        }
-        let name = &host.name;
-        let message = match self.phase {
-            _ if lost.is_empty() => return,
-            Phase::Preparing => format!("cannot start on {name}: {why}"),
-            _ => format!("lost {name}, with {}: {why}", plan::ranks(lost)),
-        };
-        if self.phase == Phase::Running && self.options.keeps_going() {
-            self.console.say(&format!("{message}; the others keep going"));
-            self.verdict.get_or_insert(Verdict { status: status::LAUNCH_FAILED, message: None });
-        } else if self.phase == Phase::Stopping {
-            self.console.say(&message);
-            if self.ledger.cause().is_none() {
-                self.verdict
-                    .get_or_insert(Verdict { status: status::LAUNCH_FAILED, message: None });
-            }
-        } else {
-            // Ranks that have just failed did so because of this.
-            self.verdict = Some(Verdict { status: status::LAUNCH_FAILED, message: Some(message) });
-            self.stop(SIGTERM);
-        }
-    }
-
-    /// Stops the job for a reason of the launcher's own, unless it is ending already.
-    fn end_job(&mut self, status: u8, message: Option<String>) {
-        if matches!(self.phase, Phase::Preparing | Phase::Running) {
-            self.verdict = Some(Verdict { status, message });
-            self.stop(SIGTERM);
-        }
-    }
-
-    fn stop(&mut self, signal: i32) {
-        if self.phase == Phase::Preparing {
-            self.links.iter_mut().for_each(Link::cut);
-            (0..self.plan.size).for_each(|rank| self.ledger.dismiss(rank));
-        }
-        self.tell_all(|| Order::Stop(signal));
-        self.phase = Phase::Stopping;
-    }
-
-    fn hear_signal(&mut self, signal: i32) {
-        match signal {
-            SIGUSR1 => self.ask_for_calls(false),
-            SIGUSR2 => self.tell_all(|| Order::Signal(signal)),
-            SIGTSTP => {
-                self.tell_all(|| Order::Signal(SIGSTOP));
-                // For the orders to leave.
-                thread::sleep(Duration::from_millis(100));
-                let _ = raise(SIGSTOP);
-                self.tell_all(|| Order::Signal(SIGCONT));
-            }
-            _ if self
-                .last_signal
-                .replace(Instant::now())
-                .is_some_and(|last| last.elapsed() < ECHO) => {}
-            _ if self.phase == Phase::Stopping => {
-                self.urged += 1;
-                self.stop(SIGKILL);
-                // A rank may be stuck in the kernel, or a host out of reach.
-                if self.urged > 1 {
-                    self.links.iter_mut().for_each(Link::cut);
-                    self.verdict.get_or_insert(Verdict {
-                        status: status::signalled(signal),
-                        message: None,
-                    });
-                }
-            }
-            _ if self.phase == Phase::Preparing || self.ledger.running() == 0 => {
-                self.end_job(status::signalled(signal), None);
-            }
-            _ => {
-                self.interrupted = Some(signal).filter(|_| self.phase == Phase::Running);
-                self.stop(signal);
-            }
         }
     }
 
@@ -420,7 +315,7 @@ impl<'a> Head<'a> {
                 let link = &mut self.links[index];
                 let watched = link.is_open() && self.plan.hosts[index].remote.is_some();
                 if watched && link.silence.outlasts(patience) {
-                    self.lose(index, &format!("no answer for {}", format_duration(patience)));
+                    self.lose(index, Some(format!("no answer for {}", format_duration(patience))));
                 }
             }
         }
@@ -432,40 +327,6 @@ impl<'a> Head<'a> {
             if now >= since + if certain { LAST_WORDS } else { CULPRIT_WAIT } {
                 self.stop(SIGTERM);
             }
-        }
-    }
-
-    /// Reports how the job ended, and gives its status.
-    fn conclude(&mut self) -> u8 {
-        let verdict = self.verdict.take().or_else(|| {
-            let cause = self.ledger.cause()?;
-            let mut message = format!("{} {}", self.name(cause.rank), cause.end);
-            message.extend(cause.blamed.map(|rank| format!(", after losing rank {rank}")));
-            Some(match (self.interrupted, cause.end) {
-                (Some(signal), End::Killed(_)) => Verdict {
-                    status: status::signalled(signal),
-                    message: signal_name(signal).map(|name| format!("the job was ended by {name}")),
-                },
-                (None, End::Exited(1)) if self.options.doctor => {
-                    Verdict { status: 1, message: Some("the doctor has found a problem".into()) }
-                }
-                _ => Verdict { status: cause.end.status(), message: Some(message) },
-            })
-        });
-        let Some(Verdict { status, message }) = verdict else { return 0 };
-        if self.phase == Phase::Stopping && self.console.has_stalled(Stream::Out) {
-            self.console.say("the rest of the output is dropped, since nobody is reading it");
-        }
-        message.inspect(|message| self.console.say(message));
-
-        status
-    }
-
-    /// A rank in a sentence, with its host unless all ranks are here.
-    fn name(&self, rank: usize) -> String {
-        match &self.plan.hosts[..] {
-            [only] if only.remote.is_none() => format!("rank {rank}"),
-            hosts => format!("rank {rank} on {}", hosts[self.homes[rank]].name),
         }
     }
 }

@@ -81,7 +81,8 @@ fn a_stalled_reader_costs_bounded_memory_and_does_not_delay_the_end() {
             assert!(peak_memory(folder.path()) < 64);
         }
         end(folder.path(), &job);
-        job.finish().ends(status, message);
+        let outcome = job.finish().ends(status, message);
+        assert!(status == 124 || outcome.err.contains("output is dropped"), "{}", outcome.err);
         assert_eq!(processes(folder.path()), []);
     }
 }

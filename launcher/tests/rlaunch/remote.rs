@@ -9,6 +9,7 @@ case $host in
     down) echo "no route to down" >&2; exit 255 ;;
     mute) exec sleep 100 ;;
     chatty) printf 'welcome\nno newline' ;;
+    late) sh -c "$*"; exit 255 ;;
     old) printf '\001rlaunch agent 0.0.0\n'; exec sleep 100 ;;
 esac
 cd /; exec env -i PATH="$PATH" TEST_FOLDER="$TEST_FOLDER" HOST=$host sh -c "exec $*"
@@ -94,4 +95,12 @@ fn the_doctor_measures_every_link_once_and_says_why_a_transport_is_unusable() {
     let outcome =
         doctor("-H a --transport libfabric -x FI_PROVIDER=none").ends(1, "found a problem");
     assert!(outcome.lines()[0].starts_with("  libfabric  unusable: "), "{:?}", outcome.lines());
+}
+
+#[test]
+fn a_link_that_breaks_after_its_ranks_have_ended_is_no_success() {
+    let folder = folder();
+    Running::start(&mut across(folder.path(), "-H late", "true"))
+        .finish()
+        .ends(125, "lost late, perhaps with some output");
 }
