@@ -229,15 +229,18 @@ fn control_links_that_are_reset_come_back() {
         talk(world)
     }));
     (0..2).for_each(|rank| running.wait_for(&format!("joined {rank}")));
+    let links = || {
+        network.hosts[0].sh("ss -Htn state established '( sport != 7000 )' | awk '{print $3, $4}'")
+    };
+    let before = links();
     // Resets every connection that was not seen to begin, at its next heartbeat.
-    let rules = "tcp flags == syn ct mark set 1; ct mark != 1 counter reject with tcp reset";
-    network
-        .hosts
-        .iter()
-        .for_each(|host| filter(host, &format!("meta l4proto != tcp accept; {rules}")));
-    assert!((0..600).any(|_| {
+    let rules = "tcp flags & (syn | rst) != 0 ct mark set 1; ct mark != 1 reject with tcp reset";
+    for host in &network.hosts {
+        filter(host, &format!("meta l4proto != tcp accept; {rules}"));
+    }
+    assert!((0..200).any(|_| {
         thread::sleep(Duration::from_millis(100));
-        network.hosts.iter().any(|host| counted(host) > 0)
+        links().lines().any(|link| !before.contains(link))
     }));
     thread::sleep(Duration::from_secs(2));
     running.mark("go");
