@@ -23,7 +23,7 @@ pub use self::access::Access;
 use self::background::Background;
 use self::observe::Observation;
 pub use self::observe::{CallRecord, Counters, Observer, PeerCounters, Tally};
-use self::pace::Pace;
+use self::pace::{Manners, Pace};
 use crate::control::{Control, Event, Listener};
 use crate::engine::Engine;
 use crate::place::Place;
@@ -91,6 +91,7 @@ struct State {
     /// Wakers to wake and buffers to drop, once the lock is released.
     due: Vec<Watch>,
     poller: Poller,
+    manners: Manners,
     /// Whether a thread is in [`Bell::sleep`].
     asleep: bool,
     /// Threads that wait on [`Shared::news`].
@@ -134,6 +135,7 @@ impl Runtime {
             watches: Vec::new(),
             due: Vec::new(),
             poller: Poller::Nobody,
+            manners: Manners::default(),
             asleep: false,
             followers: 0,
             observation: Observation::new(places.len(), &options),

@@ -13,6 +13,16 @@ const SPINS_CROWDED: u32 = 32;
 /// Yields between two looks at the clock.
 const YIELDS_PER_LOOK: u32 = 4;
 
+/// One in so many yields is timed, while none has been slow.
+const YIELDS_PER_SAMPLE: u32 = 7;
+/// A yield that takes this long has cost a time slice.
+const SLOW_YIELD: Duration = Duration::from_millis(1);
+/// How many quick yields make up for a slow one, and how far ahead the slow ones must get.
+const SLOW_WEIGHT: u32 = 6;
+const CONVICTION: u32 = 6 * SLOW_WEIGHT;
+/// The shortest and the longest time for which yielding is then avoided.
+const WARY: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(256));
+
 const DEFAULT_SPIN: Duration = Duration::from_millis(1);
 /// Unbound ranks may be short of quota and not of cores, and then even yielding uses it up.
 const UNBOUND_SPIN: Duration = Duration::from_micros(100);
@@ -33,6 +43,53 @@ pub(super) struct Idle {
     yields: u32,
     since: Option<Instant>,
     tired: bool,
+}
+
+/// Whether yielding is safe. A rank that yields to a busy process of another job loses the core for
+/// a whole time slice, whereas one that sleeps gets it back as soon as it is woken.
+#[derive(Default)]
+pub(super) struct Manners {
+    yields: u32,
+    /// Rises with each slow yield, and falls with each quick one.
+    suspicion: u32,
+    /// Until when to sleep instead of yielding, and how long that was.
+    wary: Option<Instant>,
+    wary_for: Duration,
+}
+
+impl Manners {
+    /// Yields, or returns `false` if it is better to sleep.
+    #[inline]
+    pub fn give_way(&mut self) -> bool {
+        self.yields = self.yields.wrapping_add(1);
+        if self.suspicion == 0 && !self.yields.is_multiple_of(YIELDS_PER_SAMPLE) {
+            std::thread::yield_now();
+            return true;
+        }
+        let before = Instant::now();
+        if self.wary.is_some_and(|until| before < until) {
+            return false;
+        }
+        std::thread::yield_now();
+        self.observe(before, before.elapsed());
+        true
+    }
+
+    fn observe(&mut self, when: Instant, took: Duration) {
+        self.suspicion = if took < SLOW_YIELD {
+            self.suspicion.saturating_sub(1)
+        } else {
+            self.suspicion + SLOW_WEIGHT
+        };
+        if self.suspicion >= CONVICTION {
+            // One more slow yield afterwards is enough, and doubles the time.
+            self.suspicion = CONVICTION - 1;
+            self.wary_for = (2 * self.wary_for).clamp(WARY.0, WARY.1);
+            self.wary = Some(when + took + self.wary_for);
+        } else if self.suspicion == 0 {
+            self.wary_for = Duration::ZERO;
+        }
+    }
 }
 
 pub(super) enum Pause {
@@ -81,5 +138,24 @@ impl Pace {
             idle.tired = now - *idle.since.get_or_insert(now) >= limit;
         }
         Pause::Yield
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(yields: impl Iterator<Item = bool>) -> Manners {
+        let (mut manners, now) = (Manners::default(), Instant::now());
+        yields.for_each(|slow| {
+            manners.observe(now, if slow { 4 * SLOW_YIELD } else { Duration::ZERO })
+        });
+        manners
+    }
+
+    #[test]
+    fn a_busy_neighbor_ends_yielding_but_a_slow_turn_now_and_then_does_not() {
+        assert_eq!(after((0..100).map(|turn| turn % 3 == 0)).wary_for, WARY.1);
+        assert!(after((0..1000).map(|turn| turn % 20 < 2)).wary.is_none());
     }
 }

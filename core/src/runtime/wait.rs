@@ -71,8 +71,8 @@ impl Access<'_> {
         match pace.next(idle, &mut state.engine, role == Poller::Background) {
             Pause::Spin => std::hint::spin_loop(),
             // The lock stays held: a thread that wants it says so, and is let in next.
-            Pause::Yield => std::thread::yield_now(),
-            Pause::Sleep => self.sleep(Duration::MAX),
+            Pause::Yield if state.manners.give_way() => {}
+            Pause::Yield | Pause::Sleep => self.sleep(Duration::MAX),
         }
         let state = self.state();
         if let (Some(observation), Some(began)) = (&mut state.observation, began) {
