@@ -9,6 +9,7 @@
 
 mod meet;
 mod pool;
+mod prefetch;
 mod protocol;
 mod receive;
 mod segment;
@@ -70,6 +71,8 @@ struct Peer {
     inbound: Pair,
     cells_read: Reader,
     bytes_read: Reader,
+    /// Frames read from it since the last one written to it.
+    streak: u32,
     forgotten: bool,
 }
 
@@ -115,6 +118,7 @@ impl Shm {
             inbound: segment.pair(other, local),
             cells_read: Reader::default(),
             bytes_read: Reader::default(),
+            streak: 0,
             forgotten: false,
         };
         Shm {

@@ -8,7 +8,10 @@ use rcoll_core::frame::Header;
 use super::protocol::{self, alarm, loan};
 use super::segment::INLINE;
 use super::send::{SOLE, spilled_len};
-use super::{MAX_PAYLOAD, Peer, Shm, class_of, corrupt};
+use super::{MAX_PAYLOAD, Peer, Shm, class_of, corrupt, prefetch};
+
+/// A peer that has sent more frames than this without an answer is probably as many ahead.
+const STREAM: u32 = 4;
 
 impl Peer {
     #[inline]
@@ -120,6 +123,10 @@ impl Shm {
     fn release(&mut self, from: usize, made_room: bool) {
         let peer = &mut self.peers[from];
         let next = peer.cells_read.position.wrapping_add(1);
+        peer.streak = peer.streak.saturating_add(1);
+        if peer.streak > STREAM {
+            prefetch::to_read(peer.inbound.cell(next.wrapping_add(STREAM - 1)));
+        }
         if peer.cells_read.advance(next, self.segment.layout.cells, &peer.inbound.freed().cells)
             | made_room
         {

@@ -30,6 +30,17 @@ pub(super) const INLINE: usize = 16;
 /// The bytes in a chunk, and the chunks that a rank owns, for each class.
 pub(super) const CLASSES: [(usize, usize); 2] = [(16 << 10, 32), (256 << 10, 8)];
 
+/// Cells are used in bit-reversed order. In plain order the reader's processor would fetch the next
+/// one by itself, and take it away from the writer just before it is written.
+static SCRAMBLED: [u8; 64] = {
+    let (mut order, mut position) = ([0; 64], 0);
+    while position < order.len() {
+        order[position] = (position as u8).reverse_bits();
+        position += 1;
+    }
+    order
+};
+
 /// One frame, in one cache line.
 #[repr(C, align(64))]
 pub(super) struct Cell {
@@ -53,7 +64,7 @@ pub(super) struct Freed {
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub ranks: usize,
-    /// Cells in a ring: a power of two.
+    /// Cells in a ring: a power of two, up to 64.
     pub cells: u32,
     /// Bytes in a ring: a power of two, or 0.
     pub bytes: u32,
@@ -104,7 +115,7 @@ pub(super) struct Segment {
 pub(super) struct Pair {
     cell_ring: *mut u8,
     byte_ring: *mut u8,
-    last_cell: u32,
+    cell_shift: u32,
     bytes: u32,
 }
 
@@ -140,7 +151,7 @@ impl Segment {
         Pair {
             cell_ring,
             byte_ring: self.at(byte_rings + index * bytes as usize),
-            last_cell: cells - 1,
+            cell_shift: u8::BITS - cells.ilog2(),
             bytes,
         }
     }
@@ -178,10 +189,9 @@ impl Pair {
 
     #[inline]
     pub fn cell(&self, position: u32) -> &Cell {
-        // SAFETY: the mask keeps it within the ring, and any bytes are a valid cell.
-        unsafe {
-            &*self.cell_ring.add(APART).cast::<Cell>().add((position & self.last_cell) as usize)
-        }
+        let index = u32::from(SCRAMBLED[position as usize % SCRAMBLED.len()]) >> self.cell_shift;
+        // SAFETY: the shift keeps it within the ring, and any bytes are a valid cell.
+        unsafe { &*self.cell_ring.add(APART).cast::<Cell>().add(index as usize) }
     }
 
     /// The `len` bytes at `position` in the ring of bytes, unless they would cross its end.

@@ -8,7 +8,7 @@ use rcoll_core::frame::Header;
 use super::pool::Holding;
 use super::protocol::{self, loan};
 use super::segment::INLINE;
-use super::{Latest, Loan, Shm, class_of, corrupt};
+use super::{Latest, Loan, Shm, class_of, corrupt, prefetch};
 
 /// In the body of a cell whose payload is in a chunk: whether the reader is its only one.
 pub(super) const SOLE: u32 = 1;
@@ -206,6 +206,9 @@ impl Shm {
         }
         protocol::fill(&peer.outbound.cell(peer.cells.position).stamp, peer.cells.position);
         peer.cells.position = peer.cells.position.wrapping_add(1);
+        peer.streak = 0;
+        // The reader may poll the next cell soon, but not yet the one after it.
+        prefetch::to_write(peer.outbound.cell(peer.cells.position.wrapping_add(1)));
         if self.unflushed.last() != Some(&to) {
             self.unflushed.push(to);
         }

@@ -1,0 +1,21 @@
+//! Hints that bring a cache line here before it is needed. They never fault, and change no memory.
+
+/// Asks for a line in order to write it, which takes it away from other cores.
+#[inline]
+pub(super) fn to_write<T>(_line: &T) {
+    // SAFETY: a prefetch has no effect that a program can see.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Asks for a copy of a line.
+#[inline]
+pub(super) fn to_read<T>(_line: &T) {
+    // SAFETY: likewise.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetcht0 [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+    }
+}
