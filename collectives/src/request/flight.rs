@@ -1,5 +1,6 @@
 //! A call on the heap, where its buffers stay put while the engine points into them.
 
+use std::borrow::Cow;
 use std::ptr::NonNull;
 use std::task::{Poll, Waker};
 use std::time::Duration;
@@ -37,7 +38,7 @@ impl<B> Drop for Anchored<'_, B> {
 
 /// A call that is running, or else has a result. It must not be dropped while it is running.
 pub(super) struct Flight<'a, B> {
-    communicator: Communicator,
+    communicator: Cow<'a, Communicator>,
     call: Anchored<'a, B>,
     id: Option<CallId>,
     error: Option<Box<Error>>,
@@ -46,17 +47,18 @@ pub(super) struct Flight<'a, B> {
 
 impl<'a, B> Flight<'a, B> {
     /// A call that has not started.
-    pub fn new<A: Send + 'a>(communicator: &Communicator, call: Call<B, A>) -> Self
+    pub fn new<A: Send + 'a>(communicator: Cow<'a, Communicator>, call: Call<B, A>) -> Self
     where
         B: Send + 'a,
     {
         let call: Box<dyn Held<B> + Send + 'a> = Box::new(call);
         let call = Anchored(NonNull::from(Box::leak(call)));
-        Flight { communicator: communicator.clone(), call, id: None, error: None, idle_polls: 0 }
+        Flight { communicator, call, id: None, error: None, idle_polls: 0 }
     }
 
+    #[inline]
     pub fn launch<A: Send + 'a>(
-        communicator: &Communicator,
+        communicator: Cow<'a, Communicator>,
         call: Call<B, A>,
     ) -> Result<Self, Failed<B>>
     where
@@ -70,6 +72,7 @@ impl<'a, B> Flight<'a, B> {
     }
 
     /// Starts the call, once its last run has ended.
+    #[inline]
     pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<(), Box<Error>> {
         self.wait();
         // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
@@ -93,6 +96,7 @@ impl<'a, B> Flight<'a, B> {
         self.error.as_deref().cloned().map_or(Ok(()), Err)
     }
 
+    #[inline]
     pub fn wait(&mut self) {
         self.check(|access, id| Some(access.wait(id)));
     }
@@ -157,6 +161,7 @@ impl<'a, B> Flight<'a, B> {
         }
     }
 
+    #[inline]
     pub fn into_result(mut self) -> Result<B, Failed<B>> {
         self.wait();
         match self.error.take() {
@@ -165,6 +170,7 @@ impl<'a, B> Flight<'a, B> {
         }
     }
 
+    #[inline]
     pub fn into_buffers(mut self) -> B {
         self.wait();
         let call = std::mem::ManuallyDrop::new(self.call);

@@ -4,6 +4,7 @@ mod flight;
 mod persistent;
 mod scope;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -54,7 +55,7 @@ impl Communicator {
         &self,
         call: Call<B, A>,
     ) -> Result<Request<B>, Failed<B>> {
-        Ok(Pending { flight: Some(Flight::launch(self, call)?), scope: None })
+        Ok(Pending { flight: Some(Flight::launch(Cow::Owned(self.clone()), call)?), scope: None })
     }
 }
 

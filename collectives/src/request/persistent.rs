@@ -1,5 +1,6 @@
 //! Calls that are planned once and started many times.
 
+use std::borrow::Cow;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -39,7 +40,7 @@ impl Communicator {
         &self,
         call: Call<B, A>,
     ) -> Result<Persistent<B>> {
-        let mut flight = Flight::new(self, call);
+        let mut flight = Flight::new(Cow::Owned(self.clone()), call);
         let pinned = self.pin(flight.call().describe().0)?;
         Ok(Persistent { flight: Some(flight), pinned })
     }

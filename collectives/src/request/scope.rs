@@ -1,5 +1,6 @@
 //! Nonblocking calls on borrowed buffers.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,7 +15,7 @@ use crate::{Communicator, Error, Result};
 
 /// Starts calls whose buffers are borrowed for `'env`. See [`Communicator::scope`].
 pub struct Scope<'env> {
-    communicator: Communicator,
+    communicator: &'env Communicator,
     ledger: Ledger,
     /// Invariant, or a shorter borrow could pass for `'env`.
     env: PhantomData<fn(&'env ()) -> &'env ()>,
@@ -49,17 +50,30 @@ impl Communicator {
     /// assert_eq!(halo, edge);
     /// # rcoll::Result::Ok(())
     /// ```
-    pub fn scope<'env, T>(&self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
-        let scope =
-            Scope { communicator: self.clone(), ledger: Ledger::default(), env: PhantomData };
+    pub fn scope<'env, T>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
+        let scope = Scope { communicator: self, ledger: Ledger::default(), env: PhantomData };
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
-        let drained = scope.drain(match &outcome {
-            Ok(outcome) => outcome.as_ref().err().cloned(),
-            Err(_) => Some(Error::Aborted("a scope panicked".into())),
-        });
+        // The last entry is never one that has been struck.
+        let entries = scope.ledger.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let drained = match &outcome {
+            _ if entries.is_empty() => Ok(()),
+            Ok(outcome) => self.drain(entries, outcome.as_ref().err().cloned()),
+            Err(_) => self.drain(entries, Some(Error::Aborted("a scope panicked".into()))),
+        };
         outcome
             .unwrap_or_else(|panic| resume_unwind(panic))
             .and_then(|value| drained.map(|()| value))
+    }
+
+    /// Waits for the calls that a scope has left. After a `failure`, they may never end otherwise.
+    fn drain(&self, entries: Vec<Option<Entry>>, failure: Option<Error>) -> Result<()> {
+        if let Some(error) = failure {
+            self.fail(error);
+        }
+        // Should a wait unwind, this ends all calls, and `entries` is dropped only after it.
+        let mut access = self.access()?;
+        let results = entries.iter().flatten().map(|entry| access.wait(entry.id).map(drop));
+        results.fold(Ok(()), Result::and).inspect_err(blame)
     }
 }
 
@@ -69,22 +83,10 @@ impl<'env> Scope<'env> {
         &self,
         call: Call<B, A>,
     ) -> Result<Pending<'_, B>> {
-        let flight = Flight::launch(&self.communicator, call)?;
+        let flight = Flight::launch(Cow::Borrowed(self.communicator), call)?;
         let mut entries = self.ledger.entries();
         entries.push(flight.id().map(|id| Entry { id, keepsake: None }));
         Ok(Pending { flight: Some(flight), scope: Some((&self.ledger, entries.len() - 1)) })
-    }
-
-    /// Waits for the calls that are left. If the scope has a `failure`, they may never end otherwise.
-    fn drain(&self, failure: Option<Error>) -> Result<()> {
-        // Should a wait unwind, these are dropped after `access`, which ends all calls.
-        let entries: Vec<Entry> = self.ledger.entries().drain(..).flatten().collect();
-        if let Some(error) = failure.filter(|_| !entries.is_empty()) {
-            self.communicator.fail(error);
-        }
-        let mut access = self.communicator.access()?;
-        let results = entries.iter().map(|entry| access.wait(entry.id).map(drop));
-        results.fold(Ok(()), Result::and).inspect_err(blame)
     }
 }
 
