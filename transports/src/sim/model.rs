@@ -21,8 +21,6 @@ pub(super) fn duration(time: Time) -> Duration {
 /// frames in turn. Reducing a frame as it arrives costs nothing more.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Model {
-    /// LogGP's o.
-    pub overhead: Duration,
     /// Between hosts.
     pub network: Path,
     /// Within a host. Local copies and reductions run at this bandwidth too.
@@ -42,6 +40,8 @@ pub struct Model {
 pub struct Path {
     /// LogGP's L.
     pub latency: Duration,
+    /// LogGP's o.
+    pub overhead: Duration,
     /// LogGP's g: the least time for which a frame occupies a port.
     pub gap: Duration,
     /// Bytes a second through a port: the inverse of LogGP's G.
@@ -51,13 +51,18 @@ pub struct Path {
 impl Model {
     /// A cluster with 100 Gbit/s cards, and no jitter.
     pub const REFERENCE: Model = Model {
-        overhead: Duration::from_nanos(200),
         network: Path {
             latency: Duration::from_nanos(1500),
+            overhead: Duration::from_nanos(200),
             gap: Duration::from_nanos(100),
             bandwidth: 12.5e9,
         },
-        memory: Path { latency: Duration::from_nanos(300), gap: Duration::ZERO, bandwidth: 10e9 },
+        memory: Path {
+            latency: Duration::from_nanos(300),
+            overhead: Duration::ZERO,
+            gap: Duration::ZERO,
+            bandwidth: 10e9,
+        },
         max_payload: 256 << 10,
         jitter: Duration::ZERO,
         seed: 0,

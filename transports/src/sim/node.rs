@@ -65,6 +65,11 @@ impl Node {
         state.deeds.push((now, deed));
     }
 
+    fn overhead(&self, peer: Rank) -> Time {
+        let near = self.link(peer).kind == LinkKind::Memory;
+        time(if near { self.model.memory.overhead } else { self.model.network.overhead })
+    }
+
     fn take(&self, peer: Rank) -> Option<Box<Frame>> {
         let mut state = self.state();
         let queue = state.inbox.get_mut(&peer)?;
@@ -72,7 +77,7 @@ impl Node {
         if queue.is_empty() {
             state.inbox.remove(&peer);
         }
-        state.clock += time(self.model.overhead);
+        state.clock += self.overhead(peer);
         frame
     }
 }
@@ -87,7 +92,7 @@ impl Transport for Node {
     fn send(&mut self, to: Rank, header: &Header, payload: &[u8]) -> io::Result<bool> {
         let payload = Box::from(if self.carry == Carry::Data { payload } else { &[] });
         let mut state = self.state();
-        state.clock += time(self.model.overhead);
+        state.clock += self.overhead(to);
         state.in_flight += 1;
         drop(state);
         self.act(Deed::Send(Box::new(Frame { from: self.rank, to, header: *header, payload })));

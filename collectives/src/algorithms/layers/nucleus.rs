@@ -55,7 +55,7 @@ impl Nucleus {
     }
 
     /// The distances of a butterfly, rising.
-    pub fn bits(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
+    pub fn bits(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + use<> {
         (0..self.size.ilog2()).map(|bit| 1 << bit)
     }
 }
