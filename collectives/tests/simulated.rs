@@ -61,14 +61,14 @@ fn times_are_those_of_loggp() {
     };
     // o + L + o, and 100 kB at 12.5 or 10 GB/s.
     assert_eq!(time(&cluster(2, 1), "", Collective::BARRIER, 0), 1900);
-    assert_eq!(time(&cluster(1, 2), "", Collective::BARRIER, 0), 700);
+    assert_eq!(time(&cluster(1, 2), "", Collective::BARRIER, 0), 300);
     assert_eq!(
         time(&cluster(2, 1), "broadcast:direct", Collective::BROADCAST, 12_500),
         1900 + 8000
     );
     assert_eq!(
         time(&cluster(1, 2), "broadcast:direct", Collective::BROADCAST, 12_500),
-        700 + 10_000
+        300 + 10_000
     );
     assert_eq!(time(&cluster(64, 1), "barrier:dissemination", Collective::BARRIER, 0), 6 * 1900);
     // Three senders share the root's card.

@@ -11,7 +11,7 @@ use rcoll::Collective;
 use rcoll::select::Tuning;
 use rcoll_benches::tuner::{Cell, Cluster, Machine};
 use rcoll_benches::{Result, exit_code};
-use rcoll_transports::sim::Model;
+use rcoll_transports::sim::{Model, Path};
 
 const FLAT: [&str; 3] = ["recursive_doubling", "rabenseifner", "ring"];
 
@@ -50,16 +50,16 @@ struct Row {
 /// what the cards and the ranks' own ports must carry. Some host has to send 2n(h − 1)/h bytes. Of
 /// the 2n(p − 1) bytes that all ranks send, what does not go through cards goes through memory.
 fn lower_bound(cluster: &Cluster, bytes: usize) -> f64 {
-    let Model { overhead, network, memory, .. } = Model::REFERENCE;
+    let Model { network, memory, .. } = Model::REFERENCE;
     let (hosts, ranks) = (cluster.hosts as f64, (cluster.hosts * cluster.each) as f64);
     let cards = 2.0 * (hosts - 1.0) / (hosts * network.bandwidth);
     let all = 2.0 * (ranks - 1.0) / (hosts * network.bandwidth + ranks * memory.bandwidth);
-    let latency = if cluster.hosts > 1 { network.latency } else { memory.latency };
+    let Path { latency, overhead, .. } = if cluster.hosts > 1 { network } else { memory };
     1e6 * ((latency + 2 * overhead).as_secs_f64() + bytes as f64 * cards.max(all))
 }
 
 fn sweep(cluster: &mut Cluster, most: usize) -> Result<Vec<Row>> {
-    let ranks = cluster.hosts * cluster.each;
+    let (ranks, tables) = (cluster.hosts * cluster.each, &Tuning::default());
     let ring_at_least = 2e6 * (ranks - 1) as f64 * Model::REFERENCE.memory.latency.as_secs_f64();
     let (mut rows, mut doubling_has_lost) = (Vec::new(), false);
     println!(
@@ -69,18 +69,18 @@ fn sweep(cluster: &mut Cluster, most: usize) -> Result<Vec<Row>> {
     for bytes in (3..=most.ilog2()).map(|bits| 1 << bits) {
         let cell = Cell { collective: Collective::ALLREDUCE, bytes };
         let mut time = |tuning: Tuning| Result::Ok(1e6 * cluster.time(cell, &tuning)?);
-        let default = time(Tuning::default())?;
-        let leader = time(cell.forcing("two_level")?)?;
+        let default = time(tables.clone())?;
+        let leader = time(cell.forcing(tables, "two_level")?)?;
 
         // An algorithm is not simulated where it cannot be the best, which saves most of the time.
         let mut flat = [f64::INFINITY; 3];
-        flat[1] = time(cell.forcing(FLAT[1])?)?;
+        flat[1] = time(cell.forcing(tables, FLAT[1])?)?;
         if !doubling_has_lost {
-            flat[0] = time(cell.forcing(FLAT[0])?)?;
+            flat[0] = time(cell.forcing(tables, FLAT[0])?)?;
             doubling_has_lost = flat[0] > 3.0 * flat[1];
         }
         if ring_at_least < flat[0].min(flat[1]) {
-            flat[2] = time(cell.forcing(FLAT[2])?)?;
+            flat[2] = time(cell.forcing(tables, FLAT[2])?)?;
         }
         let (best, name) = flat.into_iter().zip(FLAT).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
 

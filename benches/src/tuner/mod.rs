@@ -76,9 +76,9 @@ impl Cell {
         }
     }
 
-    /// The built-in tables, with `recipe` forced for this collective.
-    pub fn forcing(self, recipe: &str) -> Result<Tuning> {
-        Ok(Tuning::default().forcing(&format!("{}:{recipe}", self.collective))?)
+    /// The tables of `tuning`, with `recipe` forced for this collective.
+    pub fn forcing(self, tuning: &Tuning, recipe: &str) -> Result<Tuning> {
+        Ok(tuning.clone().reproducible(false).forcing(&format!("{}:{recipe}", self.collective))?)
     }
 
     /// What the cell gets from `tuning`.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rcoll::Collective;
 use rcoll::algorithms::{Parameters, names, parameters};
 use rcoll::select::Tuning;
+use rcoll::transport::LinkKind;
 
 use super::{Cell, Machine};
 use crate::Result;
@@ -63,7 +64,7 @@ impl Search {
     pub fn new(machine: &dyn Machine, collective: Collective) -> Result<Search> {
         let (cell, mut candidates) = (Cell { collective, bytes: 8 }, Vec::new());
         for name in names(collective) {
-            if cell.choice(machine.shape(), &cell.forcing(name)?).is_forced() {
+            if cell.choice(machine.shape(), &cell.forcing(&Tuning::default(), name)?).is_forced() {
                 let settings = BTreeMap::new();
                 candidates.push(Candidate { name, settings, seconds: 0.0, behind: f64::INFINITY });
             }
@@ -79,7 +80,7 @@ impl Search {
         tuning: &Tuning,
     ) -> Result<Finding> {
         for candidate in &mut self.candidates {
-            candidate.seconds = machine.time(cell, &cell.forcing(&candidate.recipe())?)?;
+            candidate.seconds = machine.time(cell, &cell.forcing(tuning, &candidate.recipe())?)?;
         }
         self.candidates.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         let mut best = self.candidates[0].seconds;
@@ -88,7 +89,7 @@ impl Search {
             let leeway =
                 if candidate.name.starts_with("two_level") { CLOSE * CLOSE } else { CLOSE };
             if candidate.seconds <= leeway * best && best.is_finite() {
-                refine(candidate, machine, cell)?;
+                refine(candidate, machine, cell, tuning)?;
                 best = best.min(candidate.seconds);
             }
         }
@@ -113,7 +114,7 @@ impl Search {
         let mut times = vec![Vec::new(); recipes.len()];
         for _ in 0..machine.repeats() {
             for (recipe, times) in recipes.iter().zip(&mut times) {
-                times.push(machine.time(cell, &cell.forcing(recipe)?)?);
+                times.push(machine.time(cell, &cell.forcing(tuning, recipe)?)?);
             }
         }
         let medians = Vec::from_iter(recipes.into_iter().zip(times.into_iter().map(median)));
@@ -131,18 +132,21 @@ pub(super) fn median(mut times: Vec<f64>) -> f64 {
 }
 
 /// Tries other values for each parameter in turn, and keeps those that help.
-fn refine(best: &mut Candidate, machine: &mut dyn Machine, cell: Cell) -> Result {
+fn refine(best: &mut Candidate, machine: &mut dyn Machine, cell: Cell, tuning: &Tuning) -> Result {
     let size = machine.shape().places.len();
     let Parameters { number, stages } =
         parameters(cell.collective, best.name).expect("it is listed");
     let mut options =
         Vec::from_iter(stages.iter().map(|&(key, stage)| (key, stage_recipes(stage, size))));
     options.extend(number.map(|key| (key, numbers(key, size).map(|n| n.to_string()).collect())));
-    let tiles = [16, 32, 64, 128, 256, 512, 1024].into_iter();
+    // Loopback TCP has segments of just under 64 KiB, so there a power of two takes one more.
+    let loopback = machine.shape().local_link == LinkKind::Network;
+    let tiles = if loopback { [63, 127, 255, 511, 1024] } else { [32, 64, 128, 256, 1024] };
+    let tiles = tiles.into_iter();
     let tiles = tiles.filter(|kib| kib << 10 <= cell.bytes && kib << 17 >= cell.bytes);
     if tiles.clone().next().is_some() {
         options.push(("tile", tiles.map(|kib| format!("{kib}KiB")).collect()));
-        options.push(("window", [1, 2, 4, 8].map(|laps| laps.to_string()).into()));
+        options.push(("window", [1, 2, 4].map(|laps| laps.to_string()).into()));
     }
     for (key, values) in options {
         for value in [None].into_iter().chain(values.into_iter().map(Some)) {
@@ -154,7 +158,7 @@ fn refine(best: &mut Candidate, machine: &mut dyn Machine, cell: Cell) -> Result
             if other.settings == best.settings {
                 continue;
             }
-            other.seconds = machine.time(cell, &cell.forcing(&other.recipe())?)?;
+            other.seconds = machine.time(cell, &cell.forcing(tuning, &other.recipe())?)?;
             // Going back to a default only has to do no harm.
             let bar = if other.settings.contains_key(key) { WORTHWHILE } else { 1.0 };
             if other.seconds <= bar * best.seconds {
@@ -166,8 +170,12 @@ fn refine(best: &mut Candidate, machine: &mut dyn Machine, cell: Cell) -> Result
 }
 
 fn numbers(key: &str, size: usize) -> impl Iterator<Item = usize> {
-    let all: &[usize] = if key == "radix" { &[2, 3, 4, 5, 8, 16] } else { &[1, 2, 4, 8, 128] };
-    all.iter().copied().filter(move |&number| number < size)
+    let (all, limit): (&[usize], _) = match key {
+        "radix" => (&[2, 3, 4, 5, 8, 16], size),
+        "floor" => (&[1024, 8192], usize::MAX),
+        _ => (&[1, 2, 4, 8, 128], size),
+    };
+    all.iter().copied().filter(move |&number| number < limit)
 }
 
 /// The algorithms that have no stages themselves.
@@ -176,9 +184,9 @@ fn stage_recipes(stage: Collective, size: usize) -> Vec<String> {
     for name in names(stage) {
         match parameters(stage, name).expect("it is listed") {
             Parameters { stages: [_, ..], .. } => {}
-            Parameters { number: Some("radix"), .. } => {
-                let radices = numbers("radix", size.div_ceil(2));
-                recipes.extend(radices.map(|radix| format!("{name}(radix={radix})")));
+            Parameters { number: Some(key @ ("radix" | "floor")), .. } => {
+                recipes
+                    .extend(numbers(key, size.div_ceil(2)).map(|n| format!("{name}({key}={n})")));
             }
             _ => recipes.push(name.into()),
         }
