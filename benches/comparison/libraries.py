@@ -63,7 +63,7 @@ def fabric_env(run: Run, fabric: str) -> dict[str, str]:
 
 
 def slots(run: Run) -> str:
-    return ",".join(f"{address}:{run.ranks // run.hosts}" for address in run.addresses)
+    return ",".join(f"{name}:{run.ranks // run.hosts}" for name in run.host_names)
 
 
 def open_mpi(run: Run) -> Job:
@@ -80,6 +80,7 @@ def open_mpi(run: Run) -> Job:
         command += ["--mca", *option.split("=")]
     if run.hosts > 1:
         command += ["--host", slots(run), "--prtemca", "plm_ssh_agent", REMOTE_SHELL]
+        command += ["--map-by", f"ppr:{run.ranks // run.hosts}:node"]
         # Each host takes the cores for its own, and would spin on them.
         command += ["--mca", "mpi_yield_when_idle", str(int(run.crowded))]
     return Job(command, fabric_env(run, "ucx" if run.fabric == "ucx" else ""))
@@ -99,8 +100,10 @@ def intel_mpi(run: Run) -> Job | None:
         env |= {"I_MPI_FABRICS": "shm:ofi"} if run.hosts > 1 else flat
     if run.hosts == 1:
         return Job(["-hosts", "127.0.0.1"], env)
+    if run.crowded:  # Each host takes the cores for its own, and would spin on them.
+        env |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
     remote: list[str | Path] = ["-bootstrap", "ssh", "-bootstrap-exec", REMOTE_SHELL]
-    place = ["-hosts", ",".join(run.addresses), "-ppn", str(run.ranks // run.hosts)]
+    place = ["-hosts", ",".join(run.host_names), "-ppn", str(run.ranks // run.hosts)]
     return Job([*remote, *place, "-iface", "br0"], env)
 
 

@@ -27,9 +27,9 @@ class Run:
         return self.ranks > len(os.sched_getaffinity(0))
 
     @property
-    def addresses(self) -> list[str]:
+    def host_names(self) -> list[str]:
         """Those of the hosts that `isolate` makes."""
-        return [f"10.77.0.{host + 1}" for host in range(self.hosts)]
+        return [f"host{host + 1}" for host in range(self.hosts)]
 
     @property
     def title(self) -> str:
