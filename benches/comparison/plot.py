@@ -2,6 +2,7 @@
 
 import colorsys
 import math
+from fractions import Fraction
 from html import escape
 
 from .table import Cell, Table
@@ -63,7 +64,7 @@ def draw(title: str, rows: list[Row]) -> str:
     for tick in (2.0**power for power in range(low, high + 1)):
         stroke = "black" if tick == 1 else "#ddd"
         parts.append(f'<path d="M{x(tick):.0f} {TOP}V{bottom}" stroke="{stroke}"/>')
-        parts.append(text(x(tick), bottom + 16, f"{tick:.3g}x", "middle"))
+        parts.append(text(x(tick), bottom + 16, f"{Fraction(tick)}x", "middle"))
     for place, (label, ratios, remark) in enumerate(rows):
         y = TOP + ROW * (place + 0.5)
         parts.append(f'<path d="M{LEFT} {y:.0f}h{WIDTH}" stroke="#eee"/>')
