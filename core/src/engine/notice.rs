@@ -33,7 +33,7 @@ impl Name {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Notice {
-    /// Nothing. Sending it finds out whether the receiver is still there.
+    /// Nothing. Sending it finds out whether the receiver is still there, and makes it poll.
     Ping,
     /// A context has failed on the sender.
     Failed { context: u64, error: Error },
@@ -65,6 +65,16 @@ impl Engine {
                     self.hear_of_loss(from, loss)
                 }
             },
+        }
+    }
+
+    /// Makes one of the ranks that this one has sent to poll, a different one for each `turn`.
+    pub(crate) fn nudge(&self, turn: usize) {
+        let is_owed = |&rank: &Rank| {
+            rank != self.rank && self.traffic(rank).0 > 0 && !self.watchdog.losses.contains(rank)
+        };
+        if let Some(rank) = (0..self.size).filter(is_owed).cycle().nth(turn % self.size) {
+            self.tell(rank, &Notice::Ping);
         }
     }
 

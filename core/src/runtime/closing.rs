@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// How long a drop waits for abandoned calls to end and for frames to be delivered.
 const DROP_PATIENCE: Duration = Duration::from_secs(10);
+/// When to start asking peers to read what is on its way. One that computes polls only once a second.
+const FIRST_NUDGE: Duration = Duration::from_millis(100);
 /// How long `close` waits for peers to reach this rank's last collective, and object to it.
 const OBJECTIONS: Duration = Duration::from_secs(2);
 /// How often they are asked.
@@ -78,8 +80,24 @@ impl Drop for Runtime {
 impl Access<'_> {
     fn finish(&mut self, deadline: Option<Instant>) {
         self.engine().withdraw_all();
-        let late = || deadline.is_some_and(|deadline| Instant::now() > deadline);
-        self.linger(|engine| (!engine.is_busy() && engine.transport().delivered()) || late());
+        let (mut next_nudge, mut nudges) = (Instant::now() + FIRST_NUDGE, 0);
+        self.linger(|engine| {
+            if !engine.is_busy() && engine.transport().delivered() {
+                return true;
+            }
+            let now = Instant::now();
+            if now >= next_nudge {
+                engine.nudge(nudges);
+                (next_nudge, nudges) = (now + ASK_EVERY, nudges + 1);
+            }
+            let late = deadline.is_some_and(|deadline| now > deadline);
+            if late {
+                crate::log::warn!(
+                    "the group was dropped before its last calls could reach their peers"
+                );
+            }
+            late
+        });
     }
 
     fn await_objections(&mut self) {

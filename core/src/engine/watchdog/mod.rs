@@ -29,6 +29,8 @@ use crate::error::Ranks;
 const PERIOD: Duration = Duration::from_millis(50);
 /// What a tick may cost for each call. Many calls with close deadlines share one.
 const COST_PER_CALL: Duration = Duration::from_micros(2);
+/// The most sweeps in one tick, so that the thread that ticks soon gets back to its heartbeats.
+const IDLE_SWEEPS: usize = 256;
 /// The most probes and roll calls in one tick, however many calls wait.
 const NOTICES: usize = 16;
 
@@ -95,7 +97,13 @@ impl Engine {
             return next;
         }
         (self.watchdog.next_tick, self.watchdog.allowance) = (Some(now + PERIOD), NOTICES);
-        self.sweep();
+        // A sweep takes one large frame from each peer. With no call running, nothing else reads the
+        // rest, and a peer that is closing cannot leave until it has been read.
+        for _ in 0..IDLE_SWEEPS {
+            if !self.sweep() || self.running > 0 {
+                break;
+            }
+        }
         self.judge_links(now);
 
         let waiters = self.waiters();
