@@ -24,6 +24,7 @@ pub mod model;
 mod network;
 mod process;
 mod program;
+pub mod soak;
 pub mod suites;
 
 pub use job::{Job, Outcome, RankOutcome, Running};

@@ -1,6 +1,7 @@
 //! The second tier: tests that need root and system packages. `tests/run` installs those.
 
 mod fabrics;
+mod failures;
 mod hosts;
 mod installing;
 mod large;
