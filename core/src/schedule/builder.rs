@@ -1,14 +1,14 @@
 //! Turns a sequential program into a schedule.
 
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::hazards::Hazards;
-use super::{Action, Buffer, Operand, Region, Relay, Route, Schedule, Section, Step};
+use super::{Action, Buffer, Operand, Region, Route, Schedule, Section, Step, graph};
 use crate::Rank;
-use crate::transport::MIN_PAYLOAD;
 
 /// Scratch regions start on cache lines.
 const SCRATCH_ALIGN: usize = 64;
+/// Room for so many steps spares most schedules any growing.
+const USUAL_STEPS: usize = 8;
 
 /// Writes a [`Schedule`].
 ///
@@ -39,28 +39,17 @@ pub struct Builder {
     schedule: Schedule,
     /// The group's rank for each rank of the current [`Builder::among`].
     members: Option<Vec<Rank>>,
-    /// Messages so far, by direction and peer.
-    messages: FxHashMap<(Direction, u32), u32>,
-    draft: Draft,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Direction {
-    Out,
-    In,
-}
-
-/// The section that is being written.
-#[derive(Default)]
-struct Draft {
-    actions: Vec<Action>,
-    /// Pairs of an earlier step and one that waits for it.
-    edges: Vec<(u32, u32)>,
-    hazards: Hazards,
-    fence: Option<u32>,
+    /// By peer: the messages to it, and those from it.
+    messages: SmallVec<[[Tally; 2]; 16]>,
+    /// Where the section that is being written starts, and how much scratch memory it has.
+    start: usize,
     scratch: usize,
-    /// Messages in one lap, by direction and peer.
-    messages: FxHashMap<(Direction, u32), u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    in_earlier_sections: u32,
+    in_a_lap: u32,
 }
 
 impl Builder {
@@ -68,10 +57,15 @@ impl Builder {
     pub fn new(window: usize) -> Builder {
         assert!(window > 0, "a schedule needs an open lap");
         Builder {
-            schedule: Schedule { window, ..Schedule::default() },
+            schedule: Schedule {
+                window,
+                steps: Vec::with_capacity(USUAL_STEPS),
+                ..Schedule::default()
+            },
             members: None,
-            messages: FxHashMap::default(),
-            draft: Draft::default(),
+            messages: SmallVec::new(),
+            start: 0,
+            scratch: 0,
         }
     }
 
@@ -99,21 +93,21 @@ impl Builder {
 
     /// Sets aside `len` bytes of scratch memory.
     pub fn scratch(&mut self, len: usize) -> Region {
-        let offset = self.draft.scratch;
-        self.draft.scratch += len.next_multiple_of(SCRATCH_ALIGN);
+        let offset = self.scratch;
+        self.scratch += len.next_multiple_of(SCRATCH_ALIGN);
         Region { buffer: Buffer::Scratch, offset, len }
     }
 
     /// Sends `from` to a peer. Sends of one region that follow each other share one copy of it,
     /// where the transport can.
     pub fn send(&mut self, to: Rank, from: Region) {
-        let to = self.route(Direction::Out, to);
+        let to = self.route(to);
         self.push(Action::Send { to, from });
     }
 
     /// Receives a peer's next message.
     pub fn receive(&mut self, from: Rank, into: Region) {
-        let from = self.route(Direction::In, from);
+        let from = self.route(from);
         self.push(Action::Receive { from, into, with: None });
     }
 
@@ -122,7 +116,7 @@ impl Builder {
     /// the transport can relay.
     pub fn receive_reduce(&mut self, from: Rank, with: Operand, into: Region) {
         check_operand(with.region(), into);
-        let from = self.route(Direction::In, from);
+        let from = self.route(from);
         self.push(Action::Receive { from, into, with: Some(with) });
     }
 
@@ -163,12 +157,9 @@ impl Builder {
 
     /// Makes all later steps of this section wait for all earlier ones.
     pub fn fence(&mut self) {
-        let draft = &mut self.draft;
-        let fence = draft.actions.len() as u32;
-        if fence > draft.fence.map_or(0, |last| last + 1) {
-            draft.edges.extend((draft.fence.unwrap_or(0)..fence).map(|step| (step, fence)));
-            draft.actions.push(Action::Fence);
-            draft.fence = Some(fence);
+        if self.schedule.steps[self.start..].last().is_some_and(|last| last.action != Action::Fence)
+        {
+            self.push(Action::Fence);
         }
     }
 
@@ -177,7 +168,7 @@ impl Builder {
         self.end_section(1, 0);
         let laps = self.schedule.sections.iter().map(|section| section.laps).sum();
         self.schedule.window = self.schedule.window.min(laps);
-        self.schedule.sequential = laps == 1 && is_sequential(&self.schedule);
+        self.schedule.sequential = laps == 1 && graph::is_sequential(&self.schedule);
         self.schedule
     }
 
@@ -185,136 +176,74 @@ impl Builder {
         self.members.as_ref().map_or(rank, |members| members[rank])
     }
 
-    fn route(&mut self, direction: Direction, peer: Rank) -> Route {
-        let peer = self.resolve(peer) as u32;
-        let count = self.draft.messages.entry((direction, peer)).or_default();
-        *count += 1;
-        // `end_section` adds what is not known yet.
-        Route { peer, first: *count - 1, per_lap: 0 }
+    /// `end_section` numbers the message.
+    fn route(&mut self, peer: Rank) -> Route {
+        let peer = self.resolve(peer);
+        if self.messages.len() <= peer {
+            self.messages.resize(peer + 1, Default::default());
+        }
+        Route { peer: peer as u32, first: 0, per_lap: 0 }
     }
 
     fn push(&mut self, action: Action) {
-        let draft = &mut self.draft;
-        let step = draft.actions.len() as u32;
-        let mut earlier = Vec::from_iter(draft.fence);
-        for region in action.reads() {
-            draft.hazards.read(region, step, &mut earlier);
-        }
-        if let Some(region) = action.writes() {
-            assert!(region.buffer != Buffer::Input || region.len == 0, "{action} writes the input");
-            draft.hazards.write(region, step, &mut earlier);
-        }
-        earlier.sort_unstable();
-        earlier.dedup();
-        let needed = |&other: &u32| other != step && Some(other) >= draft.fence;
-        draft.edges.extend(earlier.into_iter().filter(needed).map(|other| (other, step)));
-        draft.actions.push(action);
+        let writes_input =
+            action.writes().is_some_and(|into| into.buffer == Buffer::Input && into.len > 0);
+        assert!(!writes_input, "{action} writes the input");
+        self.schedule.steps.push(Step { action, waits: 0, followers: 0..0, relay: None });
     }
 
     fn end_section(&mut self, laps: usize, stride: usize) {
-        let mut draft = std::mem::take(&mut self.draft);
-        if draft.actions.is_empty() {
+        let Schedule { steps, sections, edges, extents, .. } = &mut self.schedule;
+        let range = self.start..steps.len();
+        (self.start, self.scratch) = (range.end, 0);
+        if range.is_empty() {
             return;
         }
-        self.number_messages(&mut draft, laps);
-
-        let Schedule { steps, sections, edges, extents, .. } = &mut self.schedule;
-        for region in draft.actions.iter().flat_map(|action| action.reads().chain(action.writes()))
-        {
-            let travel = if region.buffer == Buffer::Scratch { 0 } else { (laps - 1) * stride };
-            let end = if region.len == 0 { 0 } else { region.end() + travel };
-            extents[region.buffer as usize] = end.max(extents[region.buffer as usize]);
+        let section = &mut steps[range.clone()];
+        number_messages(section, laps, &mut self.messages);
+        for Step { action, .. } in &*section {
+            action.reads().chain(action.writes()).filter(|region| region.len > 0).for_each(
+                |region| {
+                    let travel =
+                        if region.buffer == Buffer::Scratch { 0 } else { (laps - 1) * stride };
+                    let extent = &mut extents[region.buffer as usize];
+                    *extent = (region.end() + travel).max(*extent);
+                },
+            );
         }
-
-        let start = steps.len();
-        steps.extend(draft.actions.iter().map(|&action| Step {
-            action,
-            waits: 0,
-            followers: 0..0,
-            relay: None,
-        }));
-        let section = &mut steps[start..];
-        draft.edges.sort_unstable();
-        for group in draft.edges.chunk_by(|a, b| a.0 == b.0) {
-            let followers = group.iter().map(|&(_, follower)| follower);
-            followers.clone().for_each(|follower| section[follower as usize].waits += 1);
-            section[group[0].0 as usize].followers = append(edges, followers);
-        }
-        for next in 1..section.len() {
-            section[next - 1].relay = relay(section, next - 1, edges);
-        }
-        let first = append(
-            edges,
-            (0..section.len() as u32).filter(|&step| section[step as usize].waits == 0),
-        );
-        sections.push(Section { steps: start..steps.len(), first, laps, stride });
+        sections.push(Section {
+            first: graph::connect(section, edges),
+            steps: range,
+            laps,
+            stride,
+        });
     }
+}
 
-    /// Counts the section's messages on from those of earlier sections.
-    fn number_messages(&mut self, draft: &mut Draft, laps: usize) {
-        for action in &mut draft.actions {
-            let (direction, route) = match action {
-                Action::Send { to, .. } => (Direction::Out, to),
-                Action::Receive { from, .. } => (Direction::In, from),
+/// Counts a section's messages on from those of earlier sections.
+fn number_messages(section: &mut [Step], laps: usize, messages: &mut [[Tally; 2]]) {
+    let mut each = |visit: fn(&mut Route, &mut Tally, u32)| {
+        for step in &mut *section {
+            let (route, direction) = match &mut step.action {
+                Action::Send { to, .. } => (to, 0),
+                Action::Receive { from, .. } => (from, 1),
                 _ => continue,
             };
-            let key = (direction, route.peer);
-            route.first = route.first.wrapping_add(self.messages.get(&key).copied().unwrap_or(0));
-            route.per_lap = draft.messages[&key];
+            visit(route, &mut messages[route.peer as usize][direction], laps as u32);
         }
-        for (&key, per_lap) in &draft.messages {
-            let total = self.messages.entry(key).or_default();
-            *total = total.wrapping_add(per_lap.wrapping_mul(laps as u32));
-        }
-    }
+    };
+    each(|route, tally, _| {
+        route.first = tally.in_earlier_sections.wrapping_add(tally.in_a_lap);
+        tally.in_a_lap += 1;
+    });
+    each(|route, tally, _| route.per_lap = tally.in_a_lap);
+    each(|_, tally, laps| {
+        let in_all_laps = std::mem::take(&mut tally.in_a_lap).wrapping_mul(laps);
+        tally.in_earlier_sections = tally.in_earlier_sections.wrapping_add(in_all_laps);
+    });
 }
 
 fn check_operand(operand: Region, into: Region) {
     assert!(operand.len == into.len, "{operand} and {into} differ in length");
     assert!(operand == into || !operand.overlaps(into), "{operand} overlaps {into}");
-}
-
-fn append(edges: &mut Vec<u32>, steps: impl Iterator<Item = u32>) -> std::ops::Range<u32> {
-    let start = edges.len() as u32;
-    edges.extend(steps);
-    start..edges.len() as u32
-}
-
-/// See [`Schedule::as_sequence`].
-fn is_sequential(schedule: &Schedule) -> bool {
-    // Sets of steps, as bits: all receives so far, and those that each step waits for.
-    let (mut receives, mut heard) = (0, [0u128; u128::BITS as usize]);
-    schedule.steps.len() <= heard.len()
-        && schedule.steps.iter().enumerate().all(|(index, step)| {
-            let fits = match step.action {
-                Action::Send { from, .. } => from.len <= MIN_PAYLOAD && heard[index] == receives,
-                Action::Receive { into, .. } => {
-                    (receives, heard[index]) = (receives | 1 << index, heard[index] | 1 << index);
-                    into.len <= MIN_PAYLOAD
-                }
-                action => action != Action::OffloadedBarrier,
-            };
-            schedule
-                .followers(step)
-                .iter()
-                .for_each(|&follower| heard[follower as usize] |= heard[index]);
-            fits
-        })
-}
-
-/// Whether step `index` is a receive that the next step can be fused with.
-fn relay(section: &[Step], index: usize, edges: &[u32]) -> Option<Relay> {
-    let (step, next) = (&section[index], &section[index + 1]);
-    let (Action::Receive { into, .. }, Action::Send { from, .. }) = (step.action, next.action)
-    else {
-        return None;
-    };
-    if from != into || into.len == 0 || next.waits != 1 {
-        return None;
-    }
-    // The builder makes every reader of a region a direct follower of its writer, up to a fence.
-    // Past one, the fence is the follower.
-    let followers = &edges[step.followers.start as usize..step.followers.end as usize];
-    let only_sent = into.buffer == Buffer::Scratch && followers.len() == 1;
-    Some(if only_sent { Relay::Discard } else { Relay::Keep })
 }

@@ -42,19 +42,13 @@ pub struct Cache {
 
 struct Cached {
     /// A key holds the latest blocks only, so counts that change on every call evict nothing else.
-    blocks: Option<[Vec<usize>; 4]>,
+    blocks: [Vec<usize>; 4],
     schedule: Arc<Schedule>,
 }
 
 impl Cached {
-    fn has(&self, blocks: [&[usize]; 4]) -> bool {
-        self.blocks.as_ref().is_some_and(|ours| *ours == blocks)
-    }
-
     fn weight(&self) -> usize {
-        ENTRY_COST
-            + self.schedule.size()
-            + self.blocks.iter().flatten().map(Vec::len).sum::<usize>() / 16
+        ENTRY_COST + self.schedule.size() + self.blocks.iter().map(Vec::len).sum::<usize>() / 16
     }
 }
 
@@ -68,7 +62,9 @@ impl Cache {
         build: impl FnOnce() -> Schedule,
     ) -> &Arc<Schedule> {
         let position = match self.positions.get(&key) {
-            Some(&position) if blocks.is_none_or(|blocks| self.entries[position].has(blocks)) => {
+            Some(&position)
+                if blocks.is_none_or(|blocks| self.entries[position].blocks == blocks) =>
+            {
                 position
             }
             _ => self.insert(key, blocks, build()),
@@ -78,20 +74,26 @@ impl Cache {
 
     #[cold]
     fn insert(&mut self, key: CacheKey, blocks: Blocks<'_>, schedule: Schedule) -> usize {
-        let cached = Cached {
-            blocks: blocks.map(|lists| lists.map(Vec::from)),
-            schedule: Arc::new(schedule),
-        };
         // Starting afresh is crude, but a hit then needs no bookkeeping.
-        if self.weight + cached.weight() > CAPACITY {
+        if self.weight + schedule.size() > CAPACITY {
             *self = Cache::default();
         }
-        self.weight += cached.weight();
-        let position = *self.positions.entry(key).or_insert(self.entries.len());
+        let (position, schedule) =
+            (*self.positions.entry(key).or_insert(self.entries.len()), Arc::new(schedule));
         match self.entries.get_mut(position) {
-            Some(stale) => self.weight -= std::mem::replace(stale, cached).weight(),
-            None => self.entries.push(cached),
+            Some(stale) => {
+                self.weight -= stale.weight();
+                stale.schedule = schedule;
+            }
+            None => self.entries.push(Cached { blocks: Default::default(), schedule }),
         }
+        let cached = &mut self.entries[position];
+        blocks
+            .iter()
+            .flatten()
+            .zip(&mut cached.blocks)
+            .for_each(|(&new, list)| new.clone_into(list));
+        self.weight += cached.weight();
         position
     }
 }

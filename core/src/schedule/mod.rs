@@ -11,7 +11,7 @@
 mod builder;
 mod cache;
 mod display;
-mod hazards;
+mod graph;
 mod region;
 
 use std::ops::Range;
