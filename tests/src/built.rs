@@ -1,7 +1,7 @@
 //! Products of the workspace, built on first use with the profile of the running test.
 //!
 //! Cargo builds only a package's own programs for its tests, so a test would otherwise find none,
-//! or a stale one.
+//! or a stale one. `tests/run` builds everything beforehand, and says so in `WORKSPACE_IS_BUILT`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ pub fn build(arguments: &[&str]) -> PathBuf {
     let test = std::env::current_exe().expect("the test has a path");
     let folder = test.ancestors().nth(2).expect("the test is in PROFILE/deps");
     let mut done = DONE.lock().unwrap_or_else(PoisonError::into_inner);
-    if !done.contains(&arguments.join(" ")) {
+    if std::env::var_os("WORKSPACE_IS_BUILT").is_none() && !done.contains(&arguments.join(" ")) {
         let profile = folder.file_name().expect("the folder has a name");
         let mut cargo = cargo();
         cargo.current_dir(workspace()).arg("build").args(arguments);

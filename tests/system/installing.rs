@@ -47,6 +47,9 @@ impl Home {
         let mut cargo = built::cargo();
         cargo.current_dir(self.path(folder)).args(arguments).env("CARGO_HOME", self.path("cargo"));
         cargo.env("CARGO_TARGET_DIR", self.path("target")).env("CARGO_PROFILE_DEV_DEBUG", "0");
+        for name in ["rcoll", "rcoll-core", "rcoll-transports"] {
+            cargo.arg(format!("--config=profile.dev.package.{name}.opt-level=0"));
+        }
         let ended = Process::start(&mut cargo, Duration::from_secs(900)).wait();
         assert!(ended.status.success(), "cargo {arguments:?}: {ended}");
     }
