@@ -1,7 +1,7 @@
 //! Lengths that do not fit in 32 bits. This takes 8 GiB of memory.
 
 use rcoll::op::Sum;
-use rcoll_tests::{Job, TRANSPORTS};
+use rcoll_tests::{Job, LIMIT, TRANSPORTS};
 
 #[test]
 fn a_broadcast_and_an_allreduce_of_4_gib_and_8_bytes_are_intact() {
@@ -9,7 +9,7 @@ fn a_broadcast_and_an_allreduce_of_4_gib_and_8_bytes_are_intact() {
     /// A prime, so that a piece that lands in the wrong place is seen.
     const PERIOD: u64 = 65_521;
     for transport in TRANSPORTS {
-        Job::new(2).transport(transport).run(|world| {
+        Job::new(2).transport(transport).limit(4 * LIMIT).run(|world| {
             let pattern = |factor| Vec::from_iter((1..=PERIOD).map(|word| word * factor));
             let repeats = |words: &[u64], pattern: Vec<u64>| {
                 words.chunks(pattern.len()).all(|chunk| *chunk == pattern[..chunk.len()])

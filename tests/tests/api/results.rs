@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use rcoll::{Collective, algorithms};
 use rcoll_tests::model::{self, Wiring};
-use rcoll_tests::{Job, suites};
+use rcoll_tests::{Job, LIMIT, suites};
 
 use crate::{jobs, on_hosts};
 
 /// Every algorithm applies on these jobs, unless it needs what their transport or placement lacks.
 fn force_every_algorithm(jobs: impl IntoIterator<Item = Job>, may_not_apply: &[&str]) {
-    let applied: BTreeSet<String> =
-        jobs.into_iter().flat_map(|job| job.run(suites::every_algorithm).remove(0)).collect();
+    let applied: BTreeSet<String> = jobs
+        .into_iter()
+        .flat_map(|job| job.limit(4 * LIMIT).run(suites::every_algorithm).remove(0))
+        .collect();
     for collective in model::collectives().chain([Collective::BARRIER]) {
         for name in algorithms::names(collective) {
             let excused = may_not_apply.iter().any(|prefix| name.starts_with(prefix));
