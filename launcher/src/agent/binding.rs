@@ -30,6 +30,14 @@ pub fn bind(cpus: &[Cpu], ranks: usize, bind_to: BindTo) -> Vec<Vec<usize>> {
     (0..ranks).map(|rank| ids(places[rank * places.len() / ranks])).collect()
 }
 
+/// Local ranks in the order to start them: one for each CPU in turn, so that all CPUs have work.
+pub fn starting_order(bindings: &[Vec<usize>]) -> Vec<usize> {
+    let turns = bindings.chunk_by(|a, b| a == b).flat_map(|sharing| 0..sharing.len());
+    let mut order: Vec<(usize, usize)> = turns.zip(0..).collect();
+    order.sort();
+    order.into_iter().map(|(_, local)| local).collect()
+}
+
 /// The numbers of `cpus`, ascending.
 pub fn ids(cpus: &[Cpu]) -> Vec<usize> {
     let mut ids: Vec<usize> = cpus.iter().map(|cpu| cpu.id).collect();

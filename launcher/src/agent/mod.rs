@@ -261,7 +261,8 @@ impl Agent {
         match order {
             Order::Start { rendezvous } => {
                 self.rendezvous = Some(rendezvous);
-                self.unstarted = (0..self.job.ranks.len()).rev().collect();
+                self.unstarted = binding::starting_order(&self.spawner.bindings);
+                self.unstarted.reverse();
                 if self.job.report_bindings {
                     self.report_bindings();
                 }
