@@ -121,22 +121,22 @@ impl Engine {
 
     pub(super) fn hear_in_agreement(&mut self, name: Name, from: Rank, message: Message) {
         if let Some(session) = self.agreements.sessions.get_mut(&name) {
-            session
-                .place_of(from)
-                .into_iter()
-                .for_each(|from| session.member.hear(from, message.clone()));
+            if let Some(from) = session.place_of(from) {
+                session.member.hear(from, message);
+            }
             return self.attend(name);
         }
-        let started = self
-            .contexts
-            .find(name.context)
-            .is_some_and(|open| self.agreements_of(open) > name.number);
-        let never = (started || self.failures.exclusion(name.context).is_some())
-            .then_some(&Outcome::Resigned);
-        match self.agreements.outcomes.get(name).or(never).map(|outcome| outcome.answer(&message)) {
-            Some(Some(answer)) => self.tell(from, &Notice::Agreement(name, answer)),
-            Some(None) => {}
-            None => self.agreements.early.entry(name).or_default().push((from, message)),
+        let open = self.contexts.find(name.context);
+        let is_forgotten = open.is_some_and(|open| self.agreements_of(open) > name.number);
+        let outcome = match self.agreements.outcomes.get(name) {
+            Some(outcome) => outcome,
+            None if is_forgotten || self.failures.exclusion(name.context).is_some() => {
+                &Outcome::Resigned
+            }
+            None => return self.agreements.early.entry(name).or_default().push((from, message)),
+        };
+        if let Some(answer) = outcome.answer(&message) {
+            self.say(from, name, answer);
         }
     }
 
@@ -215,7 +215,7 @@ impl Engine {
     fn attend(&mut self, name: Name) {
         let Some(mut session) = self.agreements.sessions.remove(&name) else { return };
         while let Some((to, message)) = session.member.next_message() {
-            self.tell(session.membership.members[to], &Notice::Agreement(name, message));
+            self.say(session.membership.members[to], name, message);
         }
         let Some(outcome) = session.member.outcome().cloned() else {
             self.agreements.sessions.insert(name, session);
@@ -235,6 +235,14 @@ impl Engine {
         }
     }
 
+    fn say(&self, to: Rank, name: Name, message: Message) {
+        // A rank that resigns keeps its vote. One that is closing is about to lose it, as it should.
+        let is_closing = self.failures.exclusion(name.context) == Some(Error::Closed);
+        if !(is_closing && message == Message::Resigned) {
+            self.tell(to, &Notice::Agreement(name, message));
+        }
+    }
+
     /// Ends a call with what was decided, or takes it to the next agreement.
     fn conclude(&mut self, id: CallId, name: Name, vote: Vote, decision: Decision) {
         let context = self.calls[id.index()].context;
@@ -246,14 +254,10 @@ impl Engine {
             // former get an error, and the latter wait for them to follow.
             (Decision::CrossPurposes { .. }, Purpose::Shrink) => return self.convene(id, vote),
             (Decision::CrossPurposes { agrees, shrinks }, Purpose::Agree) => {
-                let side = |rank, collective| {
-                    (
-                        membership.members.get(rank).copied().unwrap_or(rank),
-                        Signature::of(collective),
-                    )
-                };
-                let sides = (side(agrees, Collective::AGREE), side(shrinks, Collective::SHRINK));
-                self.fail(context, Mismatch::new(name.number, sides.0, sides.1).into());
+                let in_job = |rank| membership.members.get(rank).copied().unwrap_or(rank);
+                let one = (in_job(agrees), Signature::of(Collective::AGREE));
+                let other = (in_job(shrinks), Signature::of(Collective::SHRINK));
+                self.fail(context, Mismatch::new(name.number, one, other).into());
                 let failure = self.health(context).err().map(Box::new);
                 self.end(id, failure);
                 return self.settle();

@@ -149,3 +149,17 @@ fn members_leave_on_purpose_until_one_is_left() {
     });
     assert_eq!(sizes, [vec![4], vec![4, 3], vec![4, 3, 2], vec![4, 3, 2, 1]]);
 }
+
+#[test]
+fn a_rank_that_closes_while_the_other_shrinks_loses_its_vote() {
+    for leaver in 0..2 {
+        ranks(2, |world| {
+            if world.rank() == leaver {
+                std::thread::sleep(Duration::from_millis(100));
+                return world.clone().close();
+            }
+            assert_eq!(world.shrink()?.comm.size(), 1);
+            Ok(())
+        });
+    }
+}

@@ -26,8 +26,8 @@ impl Engine {
         let Some(next) = deadline.into_iter().chain(complaint).min_by_key(|limit| limit.at) else {
             return;
         };
-        if deadline.is_some_and(|deadline| now >= deadline.at) {
-            self.time_out(waiter, deadline.unwrap_or(next).after);
+        if let Some(passed) = deadline.filter(|deadline| now >= deadline.at) {
+            self.time_out(waiter, passed.after);
         } else if now >= next.at {
             (stall.logged, stall.roll_called) = (true, false);
             self.complain(waiter);
