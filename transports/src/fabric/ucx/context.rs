@@ -54,7 +54,8 @@ impl Setup {
     /// What rcoll changes in UCX's configuration. A user's `UCX_` variable wins, except over
     /// `RCOLL_IFACE`.
     fn settings(&self, role: Role) -> Vec<(&'static str, String)> {
-        let mut groups: Vec<(&[&str], String)> = Vec::new();
+        // UCX's shared memory does not survive a killed peer: a survivor can stop receiving for good.
+        let mut groups: Vec<(&[&str], String)> = vec![(&["TLS"], "^sm".into())];
         if self.has_shared_memory() {
             // Without this, endpoints that report failures cannot use shared memory.
             groups.push((&["MM_ERROR_HANDLING"], "y".into()));
