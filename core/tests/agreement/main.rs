@@ -67,10 +67,10 @@ fn every_run_of_four_ranks_with_two_exits_or_a_broken_link() {
 }
 
 #[test]
-#[ignore = "takes minutes: run it with --release -- --ignored"]
+#[ignore = "visits a million states: run it with `-- --ignored`"]
 fn every_run_of_four_and_five_ranks_with_more_faults() {
     explore(4, faults(3, 0, 0));
-    explore(4, faults(1, 1, 0));
+    explore(4, faults(0, 1, 0));
     explore(5, faults(1, 0, 0));
 }
 

@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::PathBuf;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, iter};
 
 use rand::rngs::SmallRng;
@@ -21,12 +21,14 @@ use rustix::process::{Pid, Signal, kill_process};
 
 pub use self::worker::Footprint;
 use self::worker::{Entry, Event, now};
+use crate::process::poll;
 use crate::{Job, Program, Running};
 
 const RANKS: usize = 4;
 /// A round that takes longer than this has hung.
 const HANG: Duration = Duration::from_secs(60);
-/// How much more memory, in KiB, the last quarter of a run may use than the second.
+/// How much more memory, in KiB, the last quarter of a run may use than the second: this, or a tenth.
+/// What the allocator keeps of libfabric's large pools varies by that much.
 const MEMORY_SLACK: usize = 2048;
 
 /// What a soak has measured. Times are from the kill until the last survivor, in rounds with one.
@@ -78,7 +80,10 @@ pub fn soak(transport: &str, kills: usize, seed: u64) -> Report {
     let outcome = running.wait().success();
     assert_eq!(outcome.report.matches("; restart ").count(), kills, "{outcome}");
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0, "temporary files are left");
-    crate::eventually("/dev/shm to be as it was", || shared_files().is_subset(&shared_before));
+    // Other programs' files come and go.
+    let gone = || shared_files().is_subset(&shared_before).then_some(());
+    let gone = poll(Instant::now() + Duration::from_secs(20), gone);
+    assert!(gone.is_some(), "files are left: {:?}", &shared_files() - &shared_before);
     let segments = fs::read_to_string("/proc/sysvipc/shm").unwrap_or_default();
     let mut creators =
         segments.lines().filter_map(|line| line.split_whitespace().nth(4)?.parse().ok());
@@ -219,7 +224,7 @@ impl Report {
     fn check_footprint(&self) {
         let [early, late] = self.early_and_late();
         // Connections are made on demand, and those of the last group close in their own time.
-        let flat = late.memory <= early.memory + MEMORY_SLACK
+        let flat = late.memory <= early.memory + MEMORY_SLACK.max(early.memory / 10)
             && late.files <= early.files + 4 * RANKS
             && late.threads <= early.threads + 2;
         assert!(flat, "a leak: {early:?} grew to {late:?}");
