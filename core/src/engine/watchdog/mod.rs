@@ -27,10 +27,13 @@ use crate::error::Ranks;
 
 /// How often running calls are looked at.
 const PERIOD: Duration = Duration::from_millis(50);
-/// What a tick may cost for each call. Many calls with close deadlines share one.
-const COST_PER_CALL: Duration = Duration::from_micros(2);
 /// The most sweeps in one tick, so that the thread that ticks soon gets back to its heartbeats.
 const IDLE_SWEEPS: usize = 256;
+/// A tick visits every call and early message. With more than this many, a rest follows it that
+/// neither news nor deadlines cut short, or else ticks would crowd out the calls themselves.
+const FEW: usize = 256;
+/// That rest, for each of them: a few times what the visit costs.
+const REST_PER_VISIT: Duration = Duration::from_micros(3);
 /// The most probes and roll calls in one tick, however many calls wait.
 const NOTICES: usize = 16;
 
@@ -41,6 +44,10 @@ pub(super) struct Watchdog {
     pub rolls: Rolls,
     /// When there next is something to do. `None` for at once.
     next_tick: Option<Instant>,
+    /// The rest that the last tick has earned. It starts at the next look at the clock, since
+    /// nobody knows how long the tick itself took.
+    rest: Option<Duration>,
+    rests_until: Option<Instant>,
     /// How many more notices this tick may send.
     allowance: usize,
 }
@@ -90,6 +97,12 @@ impl Engine {
     /// Enforces deadlines, fails calls that need a lost rank, and looks for mismatched calls.
     /// Returns when to call it again, if any call is still running then. Calling early costs little.
     pub fn tick(&mut self, now: Instant) -> Instant {
+        if let Some(rest) = self.watchdog.rest.take() {
+            self.watchdog.rests_until = Some(now + rest);
+        }
+        if let Some(end) = self.watchdog.rests_until.filter(|&end| now < end && self.running > 0) {
+            return end;
+        }
         if let Some(next) = self.watchdog.next_tick
             && now < next
             && self.wire.broken.is_empty()
@@ -120,8 +133,9 @@ impl Engine {
         }
         self.settle();
 
-        let soonest = now + COST_PER_CALL * self.running as u32;
-        let next = self.watchdog.next_tick.unwrap_or(now).max(soonest);
+        let visits = self.running + self.wire.unclaimed().count();
+        self.watchdog.rest = (visits > FEW).then(|| REST_PER_VISIT * visits as u32);
+        let next = self.watchdog.next_tick.unwrap_or(now).max(now);
         // The next call to start may need a rank that is lost already.
         let on_guard = self.running == 0 && self.lost().next().is_some();
         self.watchdog.next_tick = (!on_guard).then_some(next);
