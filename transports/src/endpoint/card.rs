@@ -7,6 +7,7 @@ use rcoll_core::frame::WIRE_VERSION;
 use rcoll_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::net;
 use crate::sys::cpu::{self, CpuSet, Quota};
 use crate::sys::host;
 
@@ -80,6 +81,11 @@ pub(super) fn identity(text: &str) -> Identity {
     *blake3::hash(text.as_bytes()).as_bytes().first_chunk().expect("a hash has 32 bytes")
 }
 
+pub(super) fn machine() -> Result<String> {
+    host::machine()
+        .map_err(|error| Error::Join(format!("cannot identify the host: {}", net::explain(error))))
+}
+
 /// Where a rank runs, as it sees that by itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Site {
@@ -94,7 +100,7 @@ pub(super) struct Site {
 impl Site {
     /// The calling thread's site, on the host called `host` if that is given.
     pub fn here(host: Option<&str>) -> Result<Site> {
-        let machine = host::machine();
+        let machine = machine()?;
         let host = host.map_or_else(|| format!("{machine} {}", host::network()), String::from);
         let cpus = cpu::affinity()
             .map_err(|error| Error::Join(format!("cannot read the CPU affinity: {error}")))?;

@@ -78,6 +78,7 @@ impl Endpoint {
         reach: Reach,
         custom: Option<Box<dyn Backend>>,
     ) -> Result<Endpoint> {
+        let site = Site::here(settings.host.as_deref())?;
         let door = Door::open(&settings.net, reach)?;
         let network = |network| match network {
             Network::Tcp => Ok(door.tcp()),
@@ -108,7 +109,7 @@ impl Endpoint {
             opened: SystemTime::now(),
             door: door.address(),
             backend: backend.address(),
-            site: Site::here(settings.host.as_deref())?,
+            site,
             terms: [&own_terms[..], &settings.terms].concat(),
             nonce,
             seal: token.sign(&[b"card", &nonce]),
@@ -125,7 +126,7 @@ impl Endpoint {
         deadline: Instant,
     ) -> Result<(Endpoint, Vec<Vec<u8>>)> {
         // The name tells apart virtual machines that were restored from one snapshot.
-        let here = identity(&format!("{} {} {}", host::machine(), host::network(), host::name()));
+        let here = identity(&format!("{} {} {}", card::machine()?, host::network(), host::name()));
         let loopbacks = rendezvous.exchange(&here, false, deadline)?;
         let reach = match loopbacks.iter().all(|there| *there == here) {
             true => Reach::OneHost,

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs}
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use rcoll_core::{Error, Result};
+use rcoll_core::{Error, Result, log};
 
 use super::wire::{self, Reply, Request};
 use super::{MAX_OFFER, Member, Rendezvous, Server, timed_out};
@@ -154,7 +154,11 @@ impl Client {
                         return Ok(reply);
                     }
                     Err(error) => {
-                        trouble = format!("the rendezvous at {target}: {error}");
+                        let news = format!("the rendezvous at {target}: {error}");
+                        if news != trouble {
+                            log::debug!("{news}");
+                        }
+                        trouble = news;
                         if is_lasting(&error) {
                             return Err(Error::Join(trouble));
                         }

@@ -1,6 +1,7 @@
 //! What tells hosts apart.
 
 use std::fs;
+use std::io::{self, ErrorKind::NotFound, ErrorKind::PermissionDenied};
 use std::os::unix::fs::MetadataExt;
 
 /// The host's name, for messages.
@@ -9,10 +10,12 @@ pub fn name() -> String {
 }
 
 /// The same text for all processes under one running kernel, in whatever container. They compete
-/// for its CPUs.
-pub fn machine() -> String {
-    fs::read_to_string("/proc/sys/kernel/random/boot_id")
-        .map_or_else(|_| name(), |id| id.trim().into())
+/// for its CPUs. Where `/proc` is hidden, the host's name stands in.
+pub fn machine() -> io::Result<String> {
+    match fs::read_to_string("/proc/sys/kernel/random/boot_id") {
+        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(name()),
+        id => id,
+    }
 }
 
 /// The calling thread's network namespace. Those of one machine that have the same one can reach
