@@ -19,6 +19,7 @@
 //! | make hosts out of network namespaces (needs root) | [`Network`] |
 
 pub mod built;
+pub mod embedding;
 mod job;
 pub mod model;
 mod network;

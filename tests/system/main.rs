@@ -1,5 +1,6 @@
 //! The second tier: tests that need root and system packages. `tests/run` installs those.
 
+mod embedding;
 mod fabrics;
 mod failures;
 mod hosts;
