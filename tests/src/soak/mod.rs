@@ -56,7 +56,9 @@ pub fn soak(transport: &str, kills: usize, seed: u64) -> Report {
         .transport(transport)
         .env("FI_PROVIDER", "tcp")
         .env("TMPDIR", temporary.path());
-    let job = job.options(["--max-restarts", &kills.to_string()]).limit(HANG * (kills as u32 + 1));
+    // With restarts to spare, a rank that crashes by itself is reported as that, not as a hang.
+    let job =
+        job.options(["--max-restarts", &(2 * kills).to_string()]).limit(HANG * (kills as u32 + 1));
     let running =
         job.start(Program::new((folder.path().to_owned(), RANKS, seed as usize), worker::work));
     let journal = File::open(folder.path().join("journal")).unwrap();
@@ -78,7 +80,8 @@ pub fn soak(transport: &str, kills: usize, seed: u64) -> Report {
 
     let Soak { running, report, killed, .. } = soak;
     let outcome = running.wait().success();
-    assert_eq!(outcome.report.matches("; restart ").count(), kills, "{outcome}");
+    let restarts = outcome.report.matches("; restart ").count();
+    assert_eq!(restarts, kills, "a rank has failed by itself: {outcome}");
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0, "temporary files are left");
     // Other programs' files come and go.
     let gone = || shared_files().is_subset(&shared_before).then_some(());
