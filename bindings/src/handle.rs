@@ -395,3 +395,32 @@ impl<T: Object> Drop for Loan<T> {
         self.slot.state.store(state(self.handle, 1), Release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::arguments::{Group, Info};
+    use crate::objects::Members;
+
+    #[test]
+    fn an_object_outlives_its_handle_only_while_it_is_in_use() {
+        std::thread::scope(|scope| {
+            for thread in 0..4 {
+                scope.spawn(move || {
+                    for round in 0..20_000 {
+                        let handle = Group::new(Members(vec![thread, round])).unwrap();
+                        let in_use = handle.get().unwrap();
+                        assert!(Info::from(handle.0).get().is_err());
+                        handle.free().unwrap();
+                        assert!(handle.free().is_err());
+                        assert_eq!(in_use.0, [thread, round]);
+                    }
+                });
+            }
+        });
+        let stale = Group::new(Members(vec![])).unwrap();
+        stale.free().unwrap();
+        let fresh = Group::new(Members(vec![])).unwrap();
+        assert!(stale.get().is_err() && fresh.get().is_ok());
+        assert!(fresh.0 % i64::from(super::FIRST_DYNAMIC) <= 4, "slots are used again");
+    }
+}

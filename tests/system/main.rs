@@ -7,5 +7,6 @@ mod hosts;
 mod installing;
 mod large;
 mod launchers;
+mod mpi_abi;
 mod network;
 mod tls;

@@ -4,6 +4,8 @@ mod layout;
 mod map;
 mod predefined;
 mod sequence;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Deref;
 use std::sync::Mutex;
