@@ -108,17 +108,14 @@ impl<'a> Checked<'a> {
         }
         let mut memory = Memory::default();
         if let Some(reduction) = reduction {
-            if reduction.folding.wide > MIN_PAYLOAD {
-                refuse!(
-                    collective,
-                    "an element of a reduction may have at most {MIN_PAYLOAD} bytes"
-                );
-            }
             // SAFETY: only the lifetime is erased, and the engine uses the kernel within it.
             memory.kernel = unsafe {
                 std::mem::transmute::<*const (dyn Kernel + 'a), *const dyn Kernel>(reduction.kernel)
             };
-            memory.grain = reduction.folding.wide.max(1);
+            // A larger element is put together before it is reduced, so frames may cut it anywhere.
+            if let wide @ 1..=MIN_PAYLOAD = reduction.folding.wide {
+                memory.grain = wide;
+            }
         }
         if reduction.is_some()
             != matches!(

@@ -8,7 +8,7 @@
 //! | [`And`], [`Or`], [`Xor`] | integers, where all but 0 is true; the result is 0 or 1 |
 //! | [`BitAnd`], [`BitOr`], [`BitXor`] | integers |
 //! | [`MinLoc`], [`MaxLoc`] | [`Located`] integers and floats |
-//! | [`commutative`], [`ordered`] | any [`Pod`] type of up to 8 KiB, with a closure |
+//! | [`commutative`], [`ordered`] | any [`Pod`] type, with a closure |
 //!
 //! Sums, products and averages of `f16` and `bf16` are carried in `f32` and rounded once.
 //!

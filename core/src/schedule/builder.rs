@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Action, Buffer, Operand, Region, Route, Schedule, Section, Step, graph};
 use crate::Rank;
+use crate::transport::MIN_PAYLOAD;
 
 /// Scratch regions start on cache lines.
 const SCRATCH_ALIGN: usize = 64;
@@ -39,6 +40,8 @@ pub struct Builder {
     schedule: Schedule,
     /// The group's rank for each rank of the current [`Builder::among`].
     members: Option<Vec<Rank>>,
+    /// Whether a frame may hold only part of an element, so that nothing can be reduced from it.
+    splits_elements: bool,
     /// By peer: the messages to it, and those from it.
     messages: SmallVec<[[Tally; 2]; 16]>,
     /// Where the section that is being written starts, and how much scratch memory it has.
@@ -63,10 +66,16 @@ impl Builder {
                 ..Schedule::default()
             },
             members: None,
+            splits_elements: false,
             messages: SmallVec::new(),
             start: 0,
             scratch: 0,
         }
+    }
+
+    /// For a reduction whose elements have this many `bytes`, which matters if a frame holds fewer.
+    pub fn reducing(self, bytes: usize) -> Builder {
+        Builder { splits_elements: bytes > MIN_PAYLOAD, ..self }
     }
 
     /// Makes the steps of `body` a section that runs `laps` times, moving on through the input and
@@ -116,6 +125,14 @@ impl Builder {
     /// the transport can relay.
     pub fn receive_reduce(&mut self, from: Rank, with: Operand, into: Region) {
         check_operand(with.region(), into);
+        if self.splits_elements {
+            let received = self.scratch(into.len);
+            self.receive(from, received);
+            return match with {
+                Operand::Left(left) => self.reduce(left, received, into),
+                Operand::Right(right) => self.reduce(received, right, into),
+            };
+        }
         let from = self.route(from);
         self.push(Action::Receive { from, into, with: Some(with) });
     }

@@ -41,7 +41,6 @@ const MISTAKES: &[Mistake] = &[
     (|on| on.run(call::neighbor_alltoall([0; 2], [0; 2])).map(drop), "has no topology"),
     (|on| Ok(on.start(call::broadcast([0], 9)).map(drop)?), "the root is 9"),
     (|on| on.plan(call::broadcast([0], 9)).map(drop), "the root is 9"),
-    (|on| on.allreduce_one([0u8; 9000], op::ordered(|a, _| a)).map(drop), "at most 8192 bytes"),
     (|on| on.grid(&[2, 0], &[true; 2]).map(drop), "a grid of [2, 0] cannot have 3 ranks"),
     (|on| on.grid(&[3], &[]).map(drop), "1 dimensions but 0 periodic flags"),
     (|on| on.graph(&[[0]]).map(drop), "1 nodes for 3 ranks"),

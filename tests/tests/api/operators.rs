@@ -189,3 +189,60 @@ fn reproducible_mode_gives_the_same_bits_on_any_transport_placement_and_tuning()
         assert_eq!(digests(job.clone()), expected, "{job:?}");
     }
 }
+
+#[test]
+fn elements_larger_than_a_frame_fold_in_rank_order_under_every_algorithm() {
+    use rcoll::Collective as C;
+    type Large = [u64; 2501];
+    fn fold(a: Large, b: Large) -> Large {
+        // Composing maps x -> m x + c, with m and c in the two halves of a word, does not commute.
+        let compose = |a: u64, b: u64| {
+            (a >> 32).wrapping_mul(b >> 32) << 32
+                | u64::from(((a >> 32).wrapping_mul(b) as u32).wrapping_add(a as u32))
+        };
+        std::array::from_fn(|at| compose(a[at], b[at]))
+    }
+    fn sum(a: Large, b: Large) -> Large {
+        std::array::from_fn(|at| a[at].wrapping_add(b[at]))
+    }
+    fn reduce(
+        comm: &Communicator,
+        collective: C,
+        op: impl Op<Large>,
+        model: fn(Large, Large) -> Large,
+    ) -> Result<()> {
+        let term = |rank, index| -> Large {
+            std::array::from_fn(|at| (mix(&[rank, index]) | 1 << 32).wrapping_add(at as u64))
+        };
+        let (rank, size) = (comm.rank(), comm.size());
+        let mut data = Vec::from_iter((0..size).map(|index| term(rank, index)));
+        let (ranks, indices) = match collective {
+            C::ALLREDUCE => comm.allreduce_in_place(&mut data, op).map(|()| (size, 0..size)),
+            C::SCAN => comm.scan_in_place(&mut data, op).map(|()| (rank + 1, 0..size)),
+            C::REDUCE => {
+                comm.reduce_in_place(&mut data, op, 1).map(|()| (size, 0..usize::from(rank == 1)))
+            }
+            _ => comm
+                .reduce_scatter(&data.clone(), &mut data[..1], op)
+                .map(|()| (size, rank..rank + 1)),
+        }?;
+        for (result, index) in data.iter().zip(indices) {
+            assert!(Some(*result) == (0..ranks).map(|rank| term(rank, index)).reduce(model));
+        }
+        Ok(())
+    }
+    for job in jobs([3, 4]).chain(on_hosts()) {
+        job.run(|world| {
+            for collective in [C::ALLREDUCE, C::SCAN, C::REDUCE, C::REDUCE_SCATTER] {
+                for name in rcoll::algorithms::names(collective) {
+                    let tuning = rcoll::select::Tuning::default()
+                        .forcing(&format!("{collective}:{name}"))?;
+                    let forced = world.with_tuning(tuning)?;
+                    reduce(&forced, collective, ordered(fold), fold)?;
+                    reduce(&forced, collective, commutative(sum), sum)?;
+                }
+            }
+            Ok(())
+        });
+    }
+}

@@ -53,7 +53,8 @@ impl<'a> Tiling<'a> {
         let whole = Memory::of(self.problem, self.group);
         // In place, the result of one lap can land on uneven blocks that an earlier lap reads.
         let serial = in_place && collective == Collective::REDUCE_SCATTERV;
-        let mut plan = Builder::new(if serial { 1 } else { self.window });
+        let mut plan = Builder::new(if serial { 1 } else { self.window })
+            .reducing(folding.map_or(0, |folding| folding.wide));
         let lap = |plan: &mut Builder, memory: &Memory| {
             let team = &mut Team {
                 plan,
