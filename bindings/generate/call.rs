@@ -29,13 +29,13 @@ type Form = (&'static str, &'static str, &'static [(&'static str, &'static str)]
 /// The forms that a call has if its last parameter is of this type.
 fn forms(last: &str) -> Option<&'static [Form]> {
     const REQUEST: (&str, &str) = ("request", "Out<Request>");
-    const PLAIN: Form = ("", "", &[], "Form::Blocking(StatusOut::IGNORE)");
-    const STATUS: Form = ("", "", &[("status", "StatusOut")], "Form::Blocking(status)");
-    const STARTED: Form = ("i", "", &[REQUEST], "Form::Nonblocking(request)");
-    const PLANNED: Form = ("", "_init", &[REQUEST], "Form::Persistent(Info::NULL, request)");
+    const PLAIN: Form = ("", "", &[], "Blocking(StatusOut::IGNORE)");
+    const STATUS: Form = ("", "", &[("status", "StatusOut")], "Blocking(status)");
+    const STARTED: Form = ("i", "", &[REQUEST], "Mode::Nonblocking(request)");
+    const PLANNED: Form = ("", "_init", &[REQUEST], "Mode::Persistent(Info::NULL, request)");
     const HINTED: Form =
-        ("", "_init", &[("info", "Info"), REQUEST], "Form::Persistent(info, request)");
-    match last {
+        ("", "_init", &[("info", "Info"), REQUEST], "Mode::Persistent(info, request)");
+    match last.strip_prefix("impl")? {
         "CollectiveForm" => Some(&[PLAIN, STARTED, HINTED]),
         "SendForm" => Some(&[PLAIN, STARTED, PLANNED]),
         "ReceiveForm" => Some(&[STATUS, STARTED, PLANNED]),

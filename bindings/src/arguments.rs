@@ -11,7 +11,6 @@ use crate::error::{Result, ensure, error};
 use crate::handle::{Handle, Object};
 use crate::objects;
 use crate::status::Status;
-pub use crate::transfer::Form;
 
 pub type Int = i32;
 pub type Level = i32;
@@ -61,10 +60,9 @@ pub type StatusOut = Pointer<Status>;
 pub type TextOut = Text;
 
 // A call that ends with one of these has nonblocking and persistent variants.
-pub type CollectiveForm = Form;
-pub type SendForm = Form;
-pub type ReceiveForm = Form;
-pub type SendrecvForm = Form;
+pub use crate::transfer::{
+    Form as CollectiveForm, Form as ReceiveForm, Form as SendForm, Form as SendrecvForm,
+};
 
 /// Who made the call. The program does not pass it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -235,7 +233,7 @@ impl Pointer<Count> {
 
 impl<T: Object> Pointer<Handle<T>> {
     /// Gives the program a handle to `object`.
-    #[inline]
+    #[inline(always)]
     pub fn create(&self, object: T) -> Result {
         self.check()?;
         self.set(Handle::new(object)?)

@@ -23,6 +23,7 @@ pub mod points {
     use super::enter;
     use crate::arguments::*;
     use crate::fortran;
+    use crate::transfer::{Blocking, Mode};
 
     include!(concat!(env!("OUT_DIR"), "/entry.rs"));
 }

@@ -188,7 +188,7 @@ impl<T: Object> Handle<T> {
     }
 
     /// Gives `object` a handle, which the program must free.
-    #[inline]
+    #[inline(always)]
     pub fn new(object: T) -> Result<Self> {
         let (index, slot) = T::table().claim()?;
         let last = (slot.state.load(Relaxed) >> (32 + INDEX_BITS)) as u32 % (1 << GENERATION_BITS);
@@ -251,7 +251,7 @@ impl<T: Object> Handle<T> {
 }
 
 impl<T: Object + Sync> Handle<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get(self) -> Result<Ref<T>> {
         if !self.is_predefined() {
             return self.share();

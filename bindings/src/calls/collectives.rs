@@ -1,28 +1,26 @@
 //! The collectives that move blocks of one length.
 
 use rcoll::Collective as C;
+use rcoll::topology::Neighborhood;
 
 use crate::abi;
 use crate::arguments::*;
 use crate::error::Result;
-use crate::transfer::{Buffer, Buffers, Collective, Piece, Role};
+use crate::transfer::{Buffers, Collective, Piece, Role};
 
 #[inline]
 pub(super) fn is_in_place(buffer: Address) -> bool {
     buffer.addr() == abi::IN_PLACE as usize
 }
 
-/// The buffers of a call that has both, unless it is in place. `input` is only then looked at.
-#[inline(always)]
-fn both(in_place: bool, input: impl FnOnce() -> Result<Piece>, output: Piece) -> Result<Buffers> {
-    let output = Buffer::new(output, if in_place { Role::Both } else { Role::Written })?;
-    let input =
-        if in_place { None } else { Some(Buffer::beside(input()?, Role::Read, Some(&output))?) };
-    Ok(Buffers::new(input, Some(output)))
+/// The role of the output in a call that may be in place.
+#[inline]
+pub(super) fn output_role(sendbuf: Input) -> Role {
+    if is_in_place(sendbuf) { Role::Both } else { Role::Written }
 }
 
-pub fn barrier(comm: Comm, form: CollectiveForm) -> Result {
-    form.collective(comm, |_| Ok((Collective::new(C::BARRIER), Buffers::default())))
+pub fn barrier(comm: Comm, form: impl CollectiveForm) -> Result {
+    form.collective(comm, |_, _| Ok(Collective::new(C::BARRIER)))
 }
 
 pub fn bcast(
@@ -31,13 +29,13 @@ pub fn bcast(
     datatype: Datatype,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
+    form.collective(comm, |comm, buffers| {
         let root = comm.member(root, abi::ERR_ROOT)?;
         let role = if comm.rank() == root { Role::Read } else { Role::Written };
-        let buffer = Buffer::new(Piece::new(buffer, count, datatype)?, role)?;
-        Ok((Collective::new(C::BROADCAST).rooted(root), Buffers::new(None, Some(buffer))))
+        buffers.set_output(Piece::new(buffer, count, datatype)?, role)?;
+        Ok(Collective::new(C::BROADCAST).rooted(root))
     })
 }
 
@@ -50,20 +48,20 @@ pub fn gather(
     recvtype: Datatype,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let (root, input) =
-            (comm.member(root, abi::ERR_ROOT)?, || Piece::new(sendbuf, sendcount, sendtype));
-        let buffers = match comm.rank() == root {
-            true => both(
-                is_in_place(sendbuf),
-                input,
+    form.collective(comm, |comm, buffers| {
+        let root = comm.member(root, abi::ERR_ROOT)?;
+        if comm.rank() == root {
+            buffers.set_output(
                 Piece::for_each(comm.size(), recvbuf, recvcount, recvtype)?,
-            )?,
-            false => Buffers::new(Some(Buffer::new(input()?, Role::Read)?), None),
-        };
-        Ok((Collective::new(C::GATHER).rooted(root), buffers))
+                output_role(sendbuf),
+            )?;
+        }
+        if comm.rank() != root || !is_in_place(sendbuf) {
+            buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        }
+        Ok(Collective::new(C::GATHER).rooted(root))
     })
 }
 
@@ -76,20 +74,19 @@ pub fn scatter(
     recvtype: Datatype,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
+    form.collective(comm, |comm, buffers| {
         let root = comm.member(root, abi::ERR_ROOT)?;
-        let input = || Piece::for_each(comm.size(), sendbuf, sendcount, sendtype);
-        let output = || Piece::new(recvbuf, recvcount, recvtype);
-        let buffers = match comm.rank() == root {
-            true if is_in_place(recvbuf) => {
-                Buffers::new(None, Some(Buffer::new(input()?, Role::Read)?))
-            }
-            true => both(false, input, output()?)?,
-            false => Buffers::new(None, Some(Buffer::new(output()?, Role::Written)?)),
-        };
-        Ok((Collective::new(C::SCATTER).rooted(root), buffers))
+        if comm.rank() == root {
+            buffers.set_input(Piece::for_each(comm.size(), sendbuf, sendcount, sendtype)?)?;
+        }
+        if comm.rank() == root && is_in_place(recvbuf) {
+            buffers.output = buffers.input.take();
+        } else {
+            buffers.set_output(Piece::new(recvbuf, recvcount, recvtype)?, Role::Written)?;
+        }
+        Ok(Collective::new(C::SCATTER).rooted(root))
     })
 }
 
@@ -101,12 +98,17 @@ pub fn allgather(
     recvcount: Count,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let input = || Piece::new(sendbuf, sendcount, sendtype);
-        let output = Piece::for_each(comm.size(), recvbuf, recvcount, recvtype)?;
-        Ok((Collective::new(C::ALLGATHER), both(is_in_place(sendbuf), input, output)?))
+    form.collective(comm, |comm, buffers| {
+        buffers.set_output(
+            Piece::for_each(comm.size(), recvbuf, recvcount, recvtype)?,
+            output_role(sendbuf),
+        )?;
+        if !is_in_place(sendbuf) {
+            buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        }
+        Ok(Collective::new(C::ALLGATHER))
     })
 }
 
@@ -118,21 +120,29 @@ pub fn alltoall(
     recvcount: Count,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let input = || Piece::for_each(comm.size(), sendbuf, sendcount, sendtype);
-        let output = Piece::for_each(comm.size(), recvbuf, recvcount, recvtype)?;
-        Ok((Collective::new(C::ALLTOALL), both(is_in_place(sendbuf), input, output)?))
+    form.collective(comm, |comm, buffers| {
+        buffers.set_output(
+            Piece::for_each(comm.size(), recvbuf, recvcount, recvtype)?,
+            output_role(sendbuf),
+        )?;
+        if !is_in_place(sendbuf) {
+            buffers.set_input(Piece::for_each(comm.size(), sendbuf, sendcount, sendtype)?)?;
+        }
+        Ok(Collective::new(C::ALLTOALL))
     })
 }
 
-/// The buffers of a neighbor collective. The block of a slot without a neighbor must stay as it is.
+/// Sets the output of a neighbor collective. The block of a slot without a neighbor stays as it is.
 #[inline(always)]
-fn neighborly(sources: &[Option<usize>], input: Piece, output: Piece) -> Result<Buffers> {
-    let output =
-        Buffer::new(output, if sources.contains(&None) { Role::Both } else { Role::Written })?;
-    Ok(Buffers::new(Some(Buffer::beside(input, Role::Read, Some(&output))?), Some(output)))
+fn from_sources(
+    graph: &Neighborhood,
+    items: (Output, Count, Datatype),
+    buffers: &mut Buffers,
+) -> Result {
+    let role = if graph.sources().contains(&None) { Role::Both } else { Role::Written };
+    buffers.set_output(Piece::for_each(graph.in_degree(), items.0, items.1, items.2)?, role)
 }
 
 pub fn neighbor_allgather(
@@ -143,13 +153,12 @@ pub fn neighbor_allgather(
     recvcount: Count,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let sources = comm.neighborhood()?.sources();
-        let input = Piece::new(sendbuf, sendcount, sendtype)?;
-        let output = Piece::for_each(sources.len(), recvbuf, recvcount, recvtype)?;
-        Ok((Collective::new(C::NEIGHBOR_ALLGATHER), neighborly(sources, input, output)?))
+    form.collective(comm, |comm, buffers| {
+        from_sources(comm.neighborhood()?, (recvbuf, recvcount, recvtype), buffers)?;
+        buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        Ok(Collective::new(C::NEIGHBOR_ALLGATHER))
     })
 }
 
@@ -161,15 +170,12 @@ pub fn neighbor_alltoall(
     recvcount: Count,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let neighborhood = comm.neighborhood()?;
-        let input = Piece::for_each(neighborhood.out_degree(), sendbuf, sendcount, sendtype)?;
-        let output = Piece::for_each(neighborhood.in_degree(), recvbuf, recvcount, recvtype)?;
-        Ok((
-            Collective::new(C::NEIGHBOR_ALLTOALL),
-            neighborly(neighborhood.sources(), input, output)?,
-        ))
+    form.collective(comm, |comm, buffers| {
+        let graph = comm.neighborhood()?;
+        from_sources(graph, (recvbuf, recvcount, recvtype), buffers)?;
+        buffers.set_input(Piece::for_each(graph.out_degree(), sendbuf, sendcount, sendtype)?)?;
+        Ok(Collective::new(C::NEIGHBOR_ALLTOALL))
     })
 }

@@ -47,7 +47,7 @@ impl Requests {
     }
 
     /// Waits for the `operation` at `index`.
-    #[inline]
+    #[inline(always)]
     fn finish(self, index: usize, mut operation: Loan<Operation>) -> Result<Status> {
         if self.peeks {
             return operation.wait();

@@ -1,5 +1,7 @@
 //! Point to point.
 
+use std::mem::take;
+
 use rcoll::raw::Selector;
 
 use super::extensions::let_others_run;
@@ -9,10 +11,7 @@ use crate::error::{Result, error};
 use crate::handle::Ref;
 use crate::objects::{Communicator, Operation};
 use crate::status::Status;
-use crate::transfer::{Buffer, Buffers, Description, Message, Piece, Role};
-
-/// One end of a message, or `None` if the other is `MPI_PROC_NULL`.
-type End = Option<(Message, Buffers)>;
+use crate::transfer::{Buffer, Buffers, Description, Form, Message, Mode, Piece, Role};
 
 #[inline]
 fn check_tag(tag: Int) -> Result<u32> {
@@ -29,47 +28,48 @@ fn selector(comm: &Communicator, source: Int, tag: Int) -> Result<Option<Selecto
     })
 }
 
-/// `receiving` is the other end of a sendrecv.
+/// Sets the input of a send, apart from `beside`. There is no send to `MPI_PROC_NULL`.
 #[inline(always)]
 fn sending(
     comm: &Communicator,
     items: (Input, Count, Datatype),
-    dest: Int,
-    tag: Int,
+    (dest, tag): (Int, Int),
     synchronous: bool,
-    receiving: &End,
-) -> Result<End> {
+    beside: Option<Buffer>,
+    buffers: &mut Buffers,
+) -> Result<Option<Message>> {
     let tag = check_tag(tag)?;
     if dest == abi::PROC_NULL {
         return Ok(None);
     }
-    let output = receiving.as_ref().and_then(|(_, buffers)| buffers.output.as_ref());
-    let input = Buffer::beside(Piece::new(items.0, items.1, items.2)?, Role::Read, output)?;
-    Ok(Some((
-        Message::Send { to: comm.member(dest, abi::ERR_RANK)?, tag, synchronous },
-        Buffers::new(Some(input), None),
-    )))
+    buffers.input =
+        Some(buffers.place(Piece::new(items.0, items.1, items.2)?, Role::Read, beside)?);
+    Ok(Some(Message::Send { to: comm.member(dest, abi::ERR_RANK)?, tag, synchronous }))
 }
 
+/// Sets the output of a receive. There is none from `MPI_PROC_NULL`.
 #[inline(always)]
 fn receiving(
     comm: &Communicator,
     items: (Output, Count, Datatype),
-    source: Int,
-    tag: Int,
-) -> Result<End> {
+    (source, tag): (Int, Int),
+    buffers: &mut Buffers,
+) -> Result<Option<Message>> {
     let Some(selector) = selector(comm, source, tag)? else { return Ok(None) };
-    let output = Buffer::new(Piece::new(items.0, items.1, items.2)?, Role::Written)?;
-    Ok(Some((
-        Message::Receive(selector),
-        Buffers { input: None, output: Some(output), received: Some(Default::default()) },
-    )))
+    buffers.set_output(Piece::new(items.0, items.1, items.2)?, Role::Written)?;
+    buffers.received = Some(Default::default());
+    Ok(Some(Message::Receive(selector)))
 }
 
 #[inline(always)]
-fn launch(comm: Ref<Communicator>, end: End, form: Form) -> Result {
-    match end {
-        Some((message, buffers)) => form.launch(&comm, message, buffers),
+fn launch(
+    comm: Ref<Communicator>,
+    message: Option<Message>,
+    buffers: &mut Buffers,
+    form: impl Form,
+) -> Result {
+    match message {
+        Some(message) => form.launch(&comm, message, buffers),
         None => form.skip(comm, Status::FROM_NOBODY),
     }
 }
@@ -81,11 +81,11 @@ fn post(
     tag: Int,
     synchronous: bool,
     comm: Comm,
-    form: Form,
+    form: impl Form,
 ) -> Result {
-    let comm = comm.get()?;
-    let end = sending(&comm, items, dest, tag, synchronous, &None)?;
-    launch(comm, end, form)
+    let (comm, buffers) = (comm.get()?, &mut Buffers::default());
+    let send = sending(&comm, items, (dest, tag), synchronous, None, buffers)?;
+    launch(comm, send, buffers, form)
 }
 
 pub fn send(
@@ -95,7 +95,7 @@ pub fn send(
     dest: Int,
     tag: Int,
     comm: Comm,
-    form: SendForm,
+    form: impl SendForm,
 ) -> Result {
     post((buf, count, datatype), dest, tag, false, comm, form)
 }
@@ -107,7 +107,7 @@ pub fn ssend(
     dest: Int,
     tag: Int,
     comm: Comm,
-    form: SendForm,
+    form: impl SendForm,
 ) -> Result {
     post((buf, count, datatype), dest, tag, true, comm, form)
 }
@@ -120,7 +120,7 @@ pub fn rsend(
     dest: Int,
     tag: Int,
     comm: Comm,
-    form: SendForm,
+    form: impl SendForm,
 ) -> Result {
     send(buf, count, datatype, dest, tag, comm, form)
 }
@@ -132,11 +132,11 @@ pub fn recv(
     source: Int,
     tag: Int,
     comm: Comm,
-    form: ReceiveForm,
+    form: impl ReceiveForm,
 ) -> Result {
-    let comm = comm.get()?;
-    let end = receiving(&comm, (buf, count, datatype), source, tag)?;
-    launch(comm, end, form)
+    let (comm, buffers) = (comm.get()?, &mut Buffers::default());
+    let receive = receiving(&comm, (buf, count, datatype), (source, tag), buffers)?;
+    launch(comm, receive, buffers, form)
 }
 
 pub fn sendrecv(
@@ -151,30 +151,31 @@ pub fn sendrecv(
     source: Int,
     recvtag: Int,
     comm: Comm,
-    form: SendrecvForm,
+    form: impl SendrecvForm,
 ) -> Result {
-    let comm = comm.get()?;
-    let incoming = receiving(&comm, (recvbuf, recvcount, recvtype), source, recvtag)?;
-    let outgoing = sending(&comm, (sendbuf, sendcount, sendtype), dest, sendtag, false, &incoming)?;
-    let Some((send, mut sent)) = outgoing else { return launch(comm, incoming, form) };
+    let (comm, sent, received) = (comm.get()?, &mut Buffers::default(), &mut Buffers::default());
+    let receive = receiving(&comm, (recvbuf, recvcount, recvtype), (source, recvtag), received)?;
+    let items = (sendbuf, sendcount, sendtype);
+    let Some(send) = sending(&comm, items, (dest, sendtag), false, received.output, sent)? else {
+        return launch(comm, receive, received, form);
+    };
     sent.pack();
-    match (form, incoming) {
-        (Form::Blocking(status), Some((receive, mut received))) => {
-            comm.run_both(send.borrowing(&mut sent), receive.borrowing(&mut received))?;
+    match (form.mode(), receive) {
+        (Mode::Blocking(status), Some(receive)) => {
+            comm.run_both(send.borrowing(sent), receive.borrowing(received))?;
             status.write(received.status());
             Ok(())
         }
-        (Form::Blocking(status), None) => {
-            comm.run(send.borrowing(&mut sent))?;
+        (Mode::Blocking(status), None) => {
+            comm.run(send.borrowing(sent))?;
             status.write(Status::FROM_NOBODY);
             Ok(())
         }
-        (Form::Nonblocking(request) | Form::Persistent(_, request), incoming) => {
+        (Mode::Nonblocking(request) | Mode::Persistent(_, request), receive) => {
             request.check()?;
-            let unpacks = incoming.as_ref().is_some_and(|(_, received)| received.unpacks());
-            let send = comm.start(send.owning(sent))?;
-            let receive = match incoming {
-                Some((receive, received)) => Some(comm.start(receive.owning(received))?),
+            let (unpacks, send) = (received.unpacks(), comm.start(send.owning(take(sent)))?);
+            let receive = match receive {
+                Some(receive) => Some(comm.start(receive.owning(take(received)))?),
                 None => None,
             };
             request.create(Operation::both(comm, send, receive, unpacks))
@@ -192,7 +193,7 @@ pub fn sendrecv_replace(
     source: Int,
     recvtag: Int,
     comm: Comm,
-    form: SendrecvForm,
+    form: impl SendrecvForm,
 ) -> Result {
     sendrecv(buf, count, datatype, dest, sendtag, buf, count, datatype, source, recvtag, comm, form)
 }

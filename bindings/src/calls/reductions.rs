@@ -9,7 +9,7 @@ use crate::error::{Result, ensure};
 use crate::handle::Ref;
 use crate::objects::operator::{Fold, Function};
 use crate::objects::{Operator, Type};
-use crate::transfer::{Blocks, Buffer, Buffers, Collective, Piece, Role};
+use crate::transfer::{Blocks, Buffers, Collective, Piece, Role};
 
 /// The arguments that all reductions have.
 struct Operands {
@@ -27,43 +27,33 @@ impl Operands {
     }
 
     #[inline(always)]
-    fn buffer(
-        &self,
-        start: Address,
-        count: usize,
-        role: Role,
-        other: Option<&Buffer>,
-    ) -> Result<Buffer> {
-        Buffer::beside(Piece::of(start, count, self.datatype.clone())?, role, other)
-    }
-
-    #[inline(always)]
-    fn counted(&self, buffer: Buffer, items: usize) -> Option<Buffer> {
-        Some(buffer.of_elements(items * self.fold.per_item))
+    fn piece(&self, start: Address, count: usize) -> Result<Piece> {
+        Piece::of(start, count, self.datatype.clone())
     }
 
     /// For a rank that gives `inputs` items and gets `outputs`.
     #[inline(always)]
-    fn buffers(&self, inputs: usize, outputs: usize) -> Result<Buffers> {
+    fn set(&self, buffers: &mut Buffers, inputs: usize, outputs: usize) -> Result {
+        let per_item = self.fold.per_item;
         if is_in_place(self.sendbuf) {
-            let buffer = self.buffer(self.recvbuf, inputs, Role::Both, None)?;
-            return Ok(Buffers::new(
-                None,
-                self.counted(buffer.written_up_to(outputs * self.datatype.size()), inputs),
-            ));
+            buffers.set_output(self.piece(self.recvbuf, inputs)?, Role::Both)?;
+            buffers.write_up_to(outputs * self.datatype.size());
+            buffers.count_elements(0, inputs * per_item);
+        } else {
+            buffers.set_output(self.piece(self.recvbuf, outputs)?, Role::Written)?;
+            buffers.set_input(self.piece(self.sendbuf, inputs)?)?;
+            buffers.count_elements(inputs * per_item, outputs * per_item);
         }
-        let output = self.buffer(self.recvbuf, outputs, Role::Written, None)?;
-        let input = self.buffer(self.sendbuf, inputs, Role::Read, Some(&output))?;
-        Ok(Buffers::new(self.counted(input, inputs), self.counted(output, outputs)))
+        Ok(())
     }
 
-    /// For a rank whose `recvbuf` means nothing.
+    /// For a rank that gets no result, and may have no buffer for one. rcoll takes that as a call in
+    /// place whose buffer it only reads.
     #[inline(always)]
-    fn input_only(&self, count: usize) -> Result<Buffers> {
-        Ok(Buffers::new(
-            self.counted(self.buffer(self.sendbuf, count, Role::Read, None)?, count),
-            None,
-        ))
+    fn set_only(&self, buffers: &mut Buffers, input: Input, count: usize) -> Result {
+        buffers.set_output(self.piece(input, count)?, Role::Read)?;
+        buffers.count_elements(0, count * self.fold.per_item);
+        Ok(())
     }
 }
 
@@ -75,17 +65,16 @@ pub fn reduce(
     op: Op,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
+    form.collective(comm, |comm, buffers| {
         let (root, count) = (comm.member(root, abi::ERR_ROOT)?, length(count)?);
         let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
-        let buffers = if comm.rank() == root {
-            operands.buffers(count, count)
-        } else {
-            operands.input_only(count)
-        }?;
-        Ok((Collective::new(C::REDUCE).rooted(root).folding(operands.fold), buffers))
+        match comm.rank() == root {
+            true => operands.set(buffers, count, count)?,
+            false => operands.set_only(buffers, sendbuf, count)?,
+        }
+        Ok(Collective::new(C::REDUCE).rooted(root).folding(operands.fold))
     })
 }
 
@@ -96,10 +85,11 @@ fn everywhere(
     operands: Operands,
     count: Count,
     blocks: usize,
-) -> Result<(Collective, Buffers)> {
+    buffers: &mut Buffers,
+) -> Result<Collective> {
     let count = length(count)?;
-    let buffers = operands.buffers(count.saturating_mul(blocks), count)?;
-    Ok((Collective::new(kind).folding(operands.fold), buffers))
+    operands.set(buffers, count.saturating_mul(blocks), count)?;
+    Ok(Collective::new(kind).folding(operands.fold))
 }
 
 pub fn allreduce(
@@ -109,10 +99,11 @@ pub fn allreduce(
     datatype: Datatype,
     op: Op,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |_| {
-        everywhere(C::ALLREDUCE, Operands::new(sendbuf, recvbuf, datatype, op)?, count, 1)
+    form.collective(comm, |_, buffers| {
+        let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
+        everywhere(C::ALLREDUCE, operands, count, 1, buffers)
     })
 }
 
@@ -123,10 +114,11 @@ pub fn scan(
     datatype: Datatype,
     op: Op,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |_| {
-        everywhere(C::SCAN, Operands::new(sendbuf, recvbuf, datatype, op)?, count, 1)
+    form.collective(comm, |_, buffers| {
+        let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
+        everywhere(C::SCAN, operands, count, 1, buffers)
     })
 }
 
@@ -137,17 +129,16 @@ pub fn exscan(
     datatype: Datatype,
     op: Op,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
+    form.collective(comm, |comm, buffers| {
         let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
         if comm.rank() > 0 {
-            return everywhere(C::EXCLUSIVE_SCAN, operands, count, 1);
+            return everywhere(C::EXCLUSIVE_SCAN, operands, count, 1, buffers);
         }
-        // Rank 0 gets no result, and may have no buffer for one. In place, rcoll only reads.
-        let (input, count) = (if is_in_place(sendbuf) { recvbuf } else { sendbuf }, length(count)?);
-        let buffer = operands.counted(operands.buffer(input, count, Role::Read, None)?, count);
-        Ok((Collective::new(C::EXCLUSIVE_SCAN).folding(operands.fold), Buffers::new(None, buffer)))
+        let input = if is_in_place(sendbuf) { recvbuf } else { sendbuf };
+        operands.set_only(buffers, input, length(count)?)?;
+        Ok(Collective::new(C::EXCLUSIVE_SCAN).folding(operands.fold))
     })
 }
 
@@ -158,15 +149,11 @@ pub fn reduce_scatter_block(
     datatype: Datatype,
     op: Op,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        everywhere(
-            C::REDUCE_SCATTER,
-            Operands::new(sendbuf, recvbuf, datatype, op)?,
-            recvcount,
-            comm.size(),
-        )
+    form.collective(comm, |comm, buffers| {
+        let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
+        everywhere(C::REDUCE_SCATTER, operands, recvcount, comm.size(), buffers)
     })
 }
 
@@ -177,9 +164,9 @@ pub fn reduce_scatter(
     datatype: Datatype,
     op: Op,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
+    form.collective(comm, |comm, buffers| {
         let operands = Operands::new(sendbuf, recvbuf, datatype, op)?;
         let (mut sends, mut total) = (Blocks::default(), 0usize);
         for rank in 0..comm.size() {
@@ -187,13 +174,10 @@ pub fn reduce_scatter(
             total = total.saturating_add(count);
             sends.counts.push(count.saturating_mul(operands.fold.per_item));
         }
-        let buffers = operands.buffers(total, length(recvcounts.at(comm.rank())?)?)?;
-        Ok((
-            Collective::new(C::REDUCE_SCATTERV)
-                .folding(operands.fold)
-                .varied(sends, Blocks::default()),
-            buffers,
-        ))
+        operands.set(buffers, total, length(recvcounts.at(comm.rank())?)?)?;
+        Ok(Collective::new(C::REDUCE_SCATTERV)
+            .folding(operands.fold)
+            .varied(sends, Blocks::default()))
     })
 }
 
@@ -205,15 +189,15 @@ pub fn reduce_local(
     op: Op,
 ) -> Result {
     let (operands, count) = (Operands::new(inbuf, inoutbuf, datatype, op)?, length(count)?);
-    let output = operands.buffer(inoutbuf, count, Role::Both, None)?;
-    let input = operands.buffer(inbuf, count, Role::Read, Some(&output))?;
+    let mut buffers = Buffers::default();
+    let output = buffers.place(operands.piece(inoutbuf, count)?, Role::Both, None)?;
+    let input = buffers.place(operands.piece(inbuf, count)?, Role::Read, Some(output))?;
     let len = count * operands.datatype.size();
     if len > 0 {
-        input.pack();
-        output.pack();
+        buffers.pack();
         // SAFETY: both buffers have `len` bytes, and they do not overlap.
-        unsafe { operands.fold.apply(input.start(), output.start(), len) };
-        output.unpack(len);
+        unsafe { operands.fold.apply(input.start, output.start, len) };
+        buffers.unpack(Default::default());
     }
     Ok(())
 }

@@ -3,12 +3,12 @@
 use rcoll::Collective as C;
 use rcoll::Rank;
 
-use super::collectives::is_in_place;
+use super::collectives::{is_in_place, output_role};
 use crate::abi;
 use crate::arguments::*;
 use crate::error::Result;
 use crate::objects::Communicator;
-use crate::transfer::{Blocks, Buffer, Buffers, Collective, Piece, Role};
+use crate::transfer::{Blocks, Collective, Piece, Role};
 
 /// The arguments that describe one buffer's blocks.
 struct Side {
@@ -59,34 +59,14 @@ impl Side {
         Piece::of(start, count, datatype).map(Some)
     }
 
-    /// With a block for each rank.
-    fn for_all(&self, comm: &Communicator, role: Role, blocks: &mut Blocks) -> Result<Buffer> {
-        Buffer::of_blocks((0..comm.size()).map(|rank| self.piece(rank)), role, None, blocks)
+    /// A block for each rank.
+    fn for_all(&self, comm: &Communicator) -> impl Iterator<Item = Result<Option<Piece>>> {
+        (0..comm.size()).map(|rank| self.piece(rank))
     }
 
-    /// With a block for each slot. That of a slot without a neighbor is not looked at.
-    fn for_slots(&self, slots: &[Option<Rank>], role: Role, blocks: &mut Blocks) -> Result<Buffer> {
-        let pieces = slots
-            .iter()
-            .enumerate()
-            .map(|(slot, peer)| peer.map_or(Ok(None), |_| self.piece(slot)));
-        Buffer::of_blocks(pieces, role, None, blocks)
-    }
-
-    /// The buffers of a rank that gathers, in place if `input` is.
-    fn gathering(
-        &self,
-        comm: &Communicator,
-        input: (Input, Count, Datatype),
-        blocks: &mut Blocks,
-    ) -> Result<Buffers> {
-        if is_in_place(input.0) {
-            return Ok(Buffers::new(None, Some(self.for_all(comm, Role::Both, blocks)?)));
-        }
-        let output = self.for_all(comm, Role::Written, blocks)?;
-        let input =
-            Buffer::beside(Piece::new(input.0, input.1, input.2)?, Role::Read, Some(&output))?;
-        Ok(Buffers::new(Some(input), Some(output)))
+    /// A block for each slot. That of a slot without a neighbor is not looked at.
+    fn for_slots(&self, slots: &[Option<Rank>]) -> impl Iterator<Item = Result<Option<Piece>>> {
+        slots.iter().enumerate().map(|(slot, peer)| peer.map_or(Ok(None), |_| self.piece(slot)))
     }
 }
 
@@ -100,22 +80,24 @@ pub fn gatherv(
     recvtype: Datatype,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let (root, mut receives) = (comm.member(root, abi::ERR_ROOT)?, Blocks::default());
-        let buffers = match comm.rank() == root {
-            true => Side::v(recvbuf, recvcounts, displs, recvtype).gathering(
-                comm,
-                (sendbuf, sendcount, sendtype),
-                &mut receives,
-            )?,
-            false => Buffers::new(
-                Some(Buffer::new(Piece::new(sendbuf, sendcount, sendtype)?, Role::Read)?),
+    form.collective(comm, |comm, buffers| {
+        let root = comm.member(root, abi::ERR_ROOT)?;
+        let mut receives = Blocks::default();
+        if comm.rank() == root {
+            let output = Side::v(recvbuf, recvcounts, displs, recvtype);
+            buffers.output = Some(buffers.place_blocks(
+                output.for_all(comm),
+                output_role(sendbuf),
                 None,
-            ),
-        };
-        Ok((Collective::new(C::GATHERV).rooted(root).varied(Blocks::default(), receives), buffers))
+                &mut receives,
+            )?);
+        }
+        if comm.rank() != root || !is_in_place(sendbuf) {
+            buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        }
+        Ok(Collective::new(C::GATHERV).rooted(root).varied(Blocks::default(), receives))
     })
 }
 
@@ -129,26 +111,22 @@ pub fn scatterv(
     recvtype: Datatype,
     root: Int,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let (root, mut sends) = (comm.member(root, abi::ERR_ROOT)?, Blocks::default());
-        let side = Side::v(sendbuf, sendcounts, displs, sendtype);
-        let input = (comm.rank() == root)
-            .then(|| side.for_all(comm, Role::Read, &mut sends))
-            .transpose()?;
-        let buffers = match input.is_some() && is_in_place(recvbuf) {
-            true => Buffers::new(None, input),
-            false => {
-                let output = Buffer::beside(
-                    Piece::new(recvbuf, recvcount, recvtype)?,
-                    Role::Written,
-                    input.as_ref(),
-                )?;
-                Buffers::new(input, Some(output))
-            }
-        };
-        Ok((Collective::new(C::SCATTERV).rooted(root).varied(sends, Blocks::default()), buffers))
+    form.collective(comm, |comm, buffers| {
+        let root = comm.member(root, abi::ERR_ROOT)?;
+        let mut sends = Blocks::default();
+        if comm.rank() == root {
+            let input = Side::v(sendbuf, sendcounts, displs, sendtype);
+            buffers.input =
+                Some(buffers.place_blocks(input.for_all(comm), Role::Read, None, &mut sends)?);
+        }
+        if comm.rank() == root && is_in_place(recvbuf) {
+            buffers.output = buffers.input.take();
+        } else {
+            buffers.set_output(Piece::new(recvbuf, recvcount, recvtype)?, Role::Written)?;
+        }
+        Ok(Collective::new(C::SCATTERV).rooted(root).varied(sends, Blocks::default()))
     })
 }
 
@@ -161,31 +139,42 @@ pub fn allgatherv(
     displs: List<Displacement>,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let (side, mut receives) =
-            (Side::v(recvbuf, recvcounts, displs, recvtype), Blocks::default());
-        let buffers = side.gathering(comm, (sendbuf, sendcount, sendtype), &mut receives)?;
-        Ok((Collective::new(C::ALLGATHERV).varied(Blocks::default(), receives), buffers))
+    form.collective(comm, |comm, buffers| {
+        let output = Side::v(recvbuf, recvcounts, displs, recvtype);
+        let mut receives = Blocks::default();
+        buffers.output = Some(buffers.place_blocks(
+            output.for_all(comm),
+            output_role(sendbuf),
+            None,
+            &mut receives,
+        )?);
+        if !is_in_place(sendbuf) {
+            buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        }
+        Ok(Collective::new(C::ALLGATHERV).varied(Blocks::default(), receives))
     })
 }
 
-fn exchange(input: Side, output: Side, comm: Comm, form: Form) -> Result {
-    form.collective(comm, |comm| {
+fn exchange(input: Side, output: Side, comm: Comm, form: impl CollectiveForm) -> Result {
+    form.collective(comm, |comm, buffers| {
         let (mut sends, mut receives) = Default::default();
-        let buffers = match is_in_place(input.base) {
-            true => Buffers::new(None, Some(output.for_all(comm, Role::Both, &mut receives)?)),
-            false => {
-                let output = output.for_all(comm, Role::Written, &mut receives)?;
-                let pieces = (0..comm.size()).map(|rank| input.piece(rank));
-                Buffers::new(
-                    Some(Buffer::of_blocks(pieces, Role::Read, Some(&output), &mut sends)?),
-                    Some(output),
-                )
-            }
-        };
-        Ok((Collective::new(C::ALLTOALLV).varied(sends, receives), buffers))
+        buffers.output = Some(buffers.place_blocks(
+            output.for_all(comm),
+            output_role(input.base),
+            None,
+            &mut receives,
+        )?);
+        if !is_in_place(input.base) {
+            buffers.input = Some(buffers.place_blocks(
+                input.for_all(comm),
+                Role::Read,
+                buffers.output,
+                &mut sends,
+            )?);
+        }
+        Ok(Collective::new(C::ALLTOALLV).varied(sends, receives))
     })
 }
 
@@ -199,7 +188,7 @@ pub fn alltoallv(
     rdispls: List<Displacement>,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
     exchange(
         Side::v(sendbuf, sendcounts, sdispls, sendtype),
@@ -219,7 +208,7 @@ pub fn alltoallw(
     rdispls: List<Displacement>,
     recvtypes: List<Datatype>,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
     exchange(
         Side::w(sendbuf, sendcounts, sdispls, sendtypes),
@@ -238,30 +227,41 @@ pub fn neighbor_allgatherv(
     displs: List<Displacement>,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
-    form.collective(comm, |comm| {
-        let (side, mut receives) =
-            (Side::v(recvbuf, recvcounts, displs, recvtype), Blocks::default());
-        let output =
-            side.for_slots(comm.neighborhood()?.sources(), Role::Written, &mut receives)?;
-        let input = Buffer::new(Piece::new(sendbuf, sendcount, sendtype)?, Role::Read)?;
-        Ok((
-            Collective::new(C::NEIGHBOR_ALLGATHERV).varied(Blocks::default(), receives),
-            Buffers::new(Some(input), Some(output)),
-        ))
+    form.collective(comm, |comm, buffers| {
+        let graph = comm.neighborhood()?;
+        let output = Side::v(recvbuf, recvcounts, displs, recvtype);
+        let mut receives = Blocks::default();
+        buffers.output = Some(buffers.place_blocks(
+            output.for_slots(graph.sources()),
+            Role::Written,
+            None,
+            &mut receives,
+        )?);
+        buffers.set_input(Piece::new(sendbuf, sendcount, sendtype)?)?;
+        Ok(Collective::new(C::NEIGHBOR_ALLGATHERV).varied(Blocks::default(), receives))
     })
 }
 
-fn neighbor_exchange(input: Side, output: Side, comm: Comm, form: Form) -> Result {
-    form.collective(comm, |comm| {
-        let (neighborhood, (mut sends, mut receives)) = (comm.neighborhood()?, Default::default());
-        let input = input.for_slots(neighborhood.destinations(), Role::Read, &mut sends)?;
-        let output = output.for_slots(neighborhood.sources(), Role::Written, &mut receives)?;
-        Ok((
-            Collective::new(C::NEIGHBOR_ALLTOALLV).varied(sends, receives),
-            Buffers::new(Some(input), Some(output)),
-        ))
+fn neighbor_exchange(input: Side, output: Side, comm: Comm, form: impl CollectiveForm) -> Result {
+    form.collective(comm, |comm, buffers| {
+        let graph = comm.neighborhood()?;
+        let (mut sends, mut receives) = Default::default();
+        buffers.output = Some(buffers.place_blocks(
+            output.for_slots(graph.sources()),
+            Role::Written,
+            None,
+            &mut receives,
+        )?);
+        // Edges and halos lie among each other in one array, which is no reason to copy them.
+        buffers.input = Some(buffers.place_blocks(
+            input.for_slots(graph.destinations()),
+            Role::Read,
+            None,
+            &mut sends,
+        )?);
+        Ok(Collective::new(C::NEIGHBOR_ALLTOALLV).varied(sends, receives))
     })
 }
 
@@ -275,7 +275,7 @@ pub fn neighbor_alltoallv(
     rdispls: List<Displacement>,
     recvtype: Datatype,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
     neighbor_exchange(
         Side::v(sendbuf, sendcounts, sdispls, sendtype),
@@ -295,7 +295,7 @@ pub fn neighbor_alltoallw(
     rdispls: List<Aint>,
     recvtypes: List<Datatype>,
     comm: Comm,
-    form: CollectiveForm,
+    form: impl CollectiveForm,
 ) -> Result {
     neighbor_exchange(
         Side::w(sendbuf, sendcounts, sdispls, sendtypes),

@@ -133,7 +133,7 @@ impl Operation {
         self.outcome.insert(outcome).clone()
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self) -> Result<Status> {
         if let Some(outcome) = self.outcome.take() {
             return outcome;
@@ -184,7 +184,7 @@ impl Operation {
 
 impl Loan<Operation> {
     /// Waits, and makes it inactive. Also says whether the handle has ended with that.
-    #[inline]
+    #[inline(always)]
     pub fn complete(mut self) -> (Result<Status>, bool) {
         let (outcome, freed) = (self.finish(), !self.is_persistent());
         self.active = false;

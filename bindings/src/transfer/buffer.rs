@@ -107,52 +107,91 @@ impl Blocks {
     }
 }
 
+/// The bytes that a call works on.
+#[derive(Clone, Copy)]
 pub struct Buffer {
-    start: Address,
-    /// In the call's elements, which are bytes unless it is a reduction.
+    pub start: Address,
+    /// In the call's elements, which are bytes until [`Buffers::count_elements`].
     count: usize,
-    /// What `start` points into, unless that is the program's memory.
-    staging: Option<Box<Staging>>,
 }
 
-// SAFETY: the program leaves its buffers alone until the call has ended, whichever thread runs it.
-unsafe impl Send for Buffer {}
+impl Buffer {
+    #[inline]
+    pub fn span<Access>(&self) -> Span<'_, Access> {
+        // SAFETY: the bytes are a staging's, or the program's, which it lends to the call.
+        unsafe { Span::from_raw_parts(self.start, self.count) }
+    }
 
+    #[inline(always)]
+    fn overlaps(self, other: Option<Buffer>) -> bool {
+        let end = |buffer: Buffer| buffer.start.wrapping_add(buffer.count);
+        other.is_some_and(|other| self.start < end(other) && other.start < end(self))
+    }
+}
+
+/// The packed copy of some pieces, end to end.
 struct Staging {
     pieces: SmallVec<[Piece; 1]>,
-    _bytes: Vec<MaybeUninit<u128>>,
+    bytes: Vec<MaybeUninit<u128>>,
     /// How many bytes are packed before the call, and unpacked after it.
     packs: usize,
     unpacks: usize,
 }
 
-impl Buffer {
+impl Staging {
+    fn copy<const PACKS: bool>(&mut self, len: usize) {
+        let mut cursor = Cursor::<PACKS>::new(self.bytes.as_mut_ptr().cast(), len);
+        // SAFETY: the bytes are this staging's, and no call is running on them.
+        self.pieces.iter().for_each(|piece| unsafe { piece.copy(&mut cursor) });
+    }
+}
+
+/// All the memory of one call. It is filled in where it lies: moving it would slow a small call.
+///
+/// If the second buffer to be set overlaps the first, as in programs that should have said
+/// `MPI_IN_PLACE`, the call uses a copy of it.
+#[derive(Default)]
+pub struct Buffers {
+    pub input: Option<Buffer>,
+    /// In place, the only buffer, which may then be read alone.
+    pub output: Option<Buffer>,
+    /// What a receive found. `None` in other calls.
+    pub received: Option<rcoll::Status>,
+    stagings: Vec<Staging>,
+}
+
+// SAFETY: the program leaves its buffers alone until the call has ended, whichever thread runs it.
+unsafe impl Send for Buffers {}
+
+impl Buffers {
     #[inline(always)]
-    pub fn new(piece: Piece, role: Role) -> Result<Buffer> {
-        Buffer::beside(piece, role, None)
+    pub fn set_input(&mut self, piece: Piece) -> Result {
+        self.input = Some(self.place(piece, Role::Read, self.output)?);
+        Ok(())
     }
 
-    /// One of a call's two buffers. If it overlaps the `other`, as in programs that should have said
-    /// `MPI_IN_PLACE`, the call uses a copy.
     #[inline(always)]
-    pub fn beside(piece: Piece, role: Role, other: Option<&Buffer>) -> Result<Buffer> {
-        match piece.as_run().map(|start| Buffer { start, count: piece.len, staging: None }) {
+    pub fn set_output(&mut self, piece: Piece, role: Role) -> Result {
+        self.output = Some(self.place(piece, role, self.input)?);
+        Ok(())
+    }
+
+    /// Where the call finds `piece`, apart from the `other` buffer.
+    #[inline(always)]
+    pub fn place(&mut self, piece: Piece, role: Role, other: Option<Buffer>) -> Result<Buffer> {
+        let count = piece.len;
+        match piece.as_run().map(|start| Buffer { start, count }) {
             Some(buffer) if !buffer.overlaps(other) => Ok(buffer),
-            _ => Buffer::staged([piece], role),
+            _ => Ok(Buffer { start: self.stage(SmallVec::from_buf([piece]), role)?, count }),
         }
     }
 
-    #[inline(always)]
-    fn overlaps(&self, other: Option<&Buffer>) -> bool {
-        let end = |buffer: &Buffer| buffer.start.wrapping_add(buffer.count);
-        other.is_some_and(|other| self.start < end(other) && other.start < end(self))
-    }
-
-    /// A buffer with a block for each of `pieces`, of which `None` is empty.
-    pub fn of_blocks(
+    /// Likewise with a block for each of `pieces`, of which `None` is empty.
+    pub fn place_blocks(
+        &mut self,
         pieces: impl Iterator<Item = Result<Option<Piece>>>,
         role: Role,
-        other: Option<&Buffer>,
+        other: Option<Buffer>,
         blocks: &mut Blocks,
     ) -> Result<Buffer> {
         let mut filled = SmallVec::<[Piece; FEW]>::new();
@@ -175,21 +214,19 @@ impl Buffer {
         let buffer = Buffer {
             start: std::ptr::with_exposed_provenance_mut(low),
             count: high.saturating_sub(low),
-            staging: None,
         };
         if !contiguous || buffer.overlaps(other) {
             blocks.displacements.clear();
-            return Buffer::staged(filled, role);
+            let start = self.stage(filled.into_iter().collect(), role)?;
+            return Ok(Buffer { start, count: blocks.counts.iter().sum() });
         }
         blocks.displacements.iter_mut().for_each(|address| *address = address.saturating_sub(low));
         Ok(buffer)
     }
 
-    /// The packed copy of `pieces`, end to end.
     #[inline(never)]
-    pub fn staged(pieces: impl IntoIterator<Item = Piece>, role: Role) -> Result<Buffer> {
-        let pieces: SmallVec<_> = pieces.into_iter().collect();
-        let len = pieces.iter().fold(0usize, |len, piece: &Piece| len.saturating_add(piece.len));
+    fn stage(&mut self, pieces: SmallVec<[Piece; 1]>, role: Role) -> Result<Address> {
+        let len = pieces.iter().fold(0usize, |len, piece| len.saturating_add(piece.len));
         let mut bytes = Vec::<MaybeUninit<u128>>::new();
         bytes
             .try_reserve_exact(len.div_ceil(16))
@@ -197,99 +234,43 @@ impl Buffer {
         let [packs, unpacks] =
             [Role::Written, Role::Read].map(|unless| if role == unless { 0 } else { len });
         let start = bytes.as_mut_ptr().cast();
-        Ok(Buffer {
-            start,
-            count: len,
-            staging: Some(Box::new(Staging { pieces, _bytes: bytes, packs, unpacks })),
-        })
+        self.stagings.push(Staging { pieces, bytes, packs, unpacks });
+        Ok(start)
     }
 
-    /// Of which the call writes only the first `len` bytes.
+    /// Says that the call writes only the first `len` bytes of its output.
     #[inline]
-    pub fn written_up_to(mut self, len: usize) -> Buffer {
-        if let Some(staging) = &mut self.staging {
-            staging.unpacks = staging.unpacks.min(len);
-        }
-        self
+    pub fn write_up_to(&mut self, len: usize) {
+        self.stagings.iter_mut().for_each(|staging| staging.unpacks = staging.unpacks.min(len));
     }
 
-    /// Counted in the elements of a reduction.
-    #[inline]
-    pub fn of_elements(self, count: usize) -> Buffer {
-        Buffer { count, ..self }
+    /// Restates the buffers' lengths in the elements of a reduction.
+    #[inline(always)]
+    pub fn count_elements(&mut self, input: usize, output: usize) {
+        self.input = self.input.map(|buffer| Buffer { count: input, ..buffer });
+        self.output = self.output.map(|buffer| Buffer { count: output, ..buffer });
     }
 
     #[inline]
-    pub fn start(&self) -> Address {
-        self.start
+    pub fn pack(&mut self) {
+        self.stagings.iter_mut().for_each(|staging| staging.copy::<true>(staging.packs));
     }
 
-    #[inline]
-    pub fn span<Access>(&self) -> Span<'_, Access> {
-        // SAFETY: the bytes are this buffer's own, or the program's, which it lends to the call.
-        unsafe { Span::from_raw_parts(self.start, self.count) }
-    }
-
-    #[inline]
-    pub fn pack(&self) {
-        if let Some(staging) = &self.staging {
-            staging.copy::<true>(self.start, staging.packs);
-        }
-    }
-
-    /// Gives the program at most `len` bytes of the result.
-    #[inline]
-    pub fn unpack(&self, len: usize) {
-        if let Some(staging) = &self.staging {
-            staging.copy::<false>(self.start, staging.unpacks.min(len));
-        }
-    }
-}
-
-impl Staging {
-    fn copy<const PACKS: bool>(&self, start: Address, len: usize) {
-        let mut cursor = Cursor::<PACKS>::new(start, len);
-        // SAFETY: the bytes are this staging's, and no call is running on them.
-        self.pieces.iter().for_each(|piece| unsafe { piece.copy(&mut cursor) });
-    }
-}
-
-/// All the memory of one call.
-#[derive(Default)]
-pub struct Buffers {
-    pub input: Option<Buffer>,
-    pub output: Option<Buffer>,
-    /// What a receive found. `None` in other calls.
-    pub received: Option<rcoll::Status>,
-}
-
-impl Buffers {
-    #[inline]
-    pub fn new(input: Option<Buffer>, output: Option<Buffer>) -> Buffers {
-        Buffers { input, output, received: None }
-    }
-
-    #[inline]
-    pub fn pack(&self) {
-        self.input.iter().chain(&self.output).for_each(Buffer::pack);
-    }
-
-    /// Takes note that the call has ended well.
+    /// Gives the program its result, once the call has ended well.
     #[inline]
     pub fn unpack(&mut self, status: rcoll::Status) {
         let len = self.received.as_mut().map_or(usize::MAX, |received| {
             *received = status;
             status.bytes
         });
-        self.output.iter().for_each(|output| output.unpack(len));
+        self.stagings
+            .iter_mut()
+            .for_each(|staging| staging.copy::<false>(staging.unpacks.min(len)));
     }
 
     #[inline]
     pub fn unpacks(&self) -> bool {
-        self.output
-            .as_ref()
-            .and_then(|output| output.staging.as_ref())
-            .is_some_and(|staging| staging.unpacks > 0)
+        self.stagings.iter().any(|staging| staging.unpacks > 0)
     }
 
     #[inline]

@@ -9,81 +9,91 @@ use crate::status::Status;
 
 /// Each has the parameters that it adds to a call.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Mode {
     Blocking(StatusOut),
     Nonblocking(Out<Request>),
     Persistent(Info, Out<Request>),
 }
 
-impl Form {
-    /// Makes the collective whose arguments `prepare` checks.
+/// Always [`Mode::Blocking`], so that a blocking call is compiled without the other two.
+#[derive(Clone, Copy)]
+pub struct Blocking(pub StatusOut);
+
+impl Form for Blocking {
     #[inline(always)]
-    pub fn collective<L: Layouts>(
+    fn mode(self) -> Mode {
+        Mode::Blocking(self.0)
+    }
+}
+
+impl Form for Mode {
+    #[inline(always)]
+    fn mode(self) -> Mode {
+        self
+    }
+}
+
+pub trait Form: Copy {
+    fn mode(self) -> Mode;
+
+    /// Makes the collective whose arguments `prepare` checks, and whose buffers it sets.
+    #[inline(always)]
+    fn collective<L: Layouts>(
         self,
         comm: Comm,
-        prepare: impl FnOnce(&Communicator) -> Result<(Collective<L>, Buffers)>,
+        prepare: impl FnOnce(&Communicator, &mut Buffers) -> Result<Collective<L>>,
     ) -> Result {
         let comm = comm.get()?;
         comm.together(
             #[inline(always)]
             || {
-                let (collective, buffers) = prepare(&comm)?;
-                self.launch(&comm, collective, buffers)
+                let mut buffers = Buffers::default();
+                let collective = prepare(&comm, &mut buffers)?;
+                self.launch(&comm, collective, &mut buffers)
             },
         )
     }
 
     #[inline(always)]
-    pub fn launch(
+    fn launch(
         self,
         comm: &Ref<Communicator>,
         description: impl Description,
-        mut buffers: Buffers,
+        buffers: &mut Buffers,
     ) -> Result {
-        match self {
-            Form::Blocking(status) => {
+        match self.mode() {
+            Mode::Blocking(status) => {
                 buffers.pack();
-                comm.run(description.borrowing(&mut buffers))?;
+                comm.run(description.borrowing(buffers))?;
                 status.write(buffers.status());
                 Ok(())
             }
-            Form::Nonblocking(request) => start(comm, description, buffers, request),
-            Form::Persistent(info, request) => {
-                info.ignore().and_then(|()| plan(comm, description, buffers, request))
+            Mode::Nonblocking(request) => {
+                request.check()?;
+                buffers.pack();
+                let unpacks = buffers.unpacks();
+                let call = comm.start(description.owning(std::mem::take(buffers)))?;
+                request.create(Operation::started(comm.clone(), call, unpacks))
             }
+            Mode::Persistent(info, request) => info
+                .ignore()
+                .and_then(|()| plan(comm, description, std::mem::take(buffers), request)),
         }
     }
 
     /// Makes a call that has nothing to do.
-    pub fn skip(self, comm: Ref<Communicator>, outcome: Status) -> Result {
-        match self {
-            Form::Blocking(status) => {
+    fn skip(self, comm: Ref<Communicator>, outcome: Status) -> Result {
+        match self.mode() {
+            Mode::Blocking(status) => {
                 status.write(outcome);
                 Ok(())
             }
-            Form::Nonblocking(request) => request.create(Operation::ended(comm, outcome)),
-            Form::Persistent(_, request) => {
+            Mode::Nonblocking(request) => request.create(Operation::ended(comm, outcome)),
+            Mode::Persistent(_, request) => {
                 request.create(Operation::planned_as_nothing(comm, outcome))
             }
         }
     }
-}
-
-#[inline(never)]
-fn start(
-    comm: &Ref<Communicator>,
-    description: impl Description,
-    buffers: Buffers,
-    request: Out<Request>,
-) -> Result {
-    request.check()?;
-    buffers.pack();
-    let unpacks = buffers.unpacks();
-    request.create(Operation::started(
-        comm.clone(),
-        comm.start(description.owning(buffers))?,
-        unpacks,
-    ))
 }
 
 #[inline(never)]

@@ -10,4 +10,4 @@ mod form;
 
 pub use self::buffer::{Blocks, Buffer, Buffers, Piece, Role};
 pub use self::description::{Collective, Description, Layouts, Message};
-pub use self::form::Form;
+pub use self::form::{Blocking, Form, Mode};

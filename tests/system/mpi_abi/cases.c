@@ -212,15 +212,16 @@ static void odd_buffers(void) {
     CHECK(fine[0] == 1 + 0x1p-62L && isnan(fine[1]));
 }
 
-/* An item of 64 KiB, which is more than rcoll reduces in one piece. */
+/* The operator gets each item whole, although no frame holds one. */
 static void large_items(void) {
-    enum { INTS = 16384 };
-    static int values[INTS];
+    enum { INTS = 300001 };
+    static int values[2 * INTS];
     MPI_Datatype type;
     MPI_Op add;
     MPI_Type_contiguous(INTS, MPI_INT, &type), MPI_Type_commit(&type), MPI_Op_create(add_ints, 1, &add);
-    int code = MPI_Allreduce(MPI_IN_PLACE, values, 1, type, add, lenient());
-    CHECK(code != MPI_SUCCESS && says(code, "at most 8192 bytes"));
+    for (int i = 0; i < 2 * INTS; i++) values[i] = i + rank;
+    MPI_Allreduce(MPI_IN_PLACE, values, 2, type, add, WORLD);
+    for (int i = 0; i < 2 * INTS; i++) CHECK(values[i] == 3 * i + 3);
 }
 
 static void large_counts(void) {

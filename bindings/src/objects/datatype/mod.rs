@@ -101,7 +101,7 @@ impl Type {
 
 impl Datatype {
     /// The type, for moving data.
-    #[inline]
+    #[inline(always)]
     pub fn committed(self) -> Result<Ref<Type>> {
         let datatype = self.get()?;
         ensure!(datatype.is_committed(), ERR_TYPE, "the datatype has not been committed");

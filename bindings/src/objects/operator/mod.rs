@@ -41,7 +41,7 @@ enum Kernel {
 }
 
 impl Fold {
-    #[inline]
+    #[inline(always)]
     pub fn new(op: Op, datatype: &Ref<Type>) -> Result<Fold> {
         if let Some(arithmetic) = datatype.arithmetic
             && let Some(reduction) = arithmetic.reduction(op)
@@ -59,6 +59,7 @@ impl Fold {
         Fold::of_user(op, datatype)
     }
 
+    #[inline(always)]
     fn of_user(op: Op, datatype: &Ref<Type>) -> Result<Fold> {
         let Operator::User { function, commutative } = *op.get()? else {
             return Err(undefined(op, datatype));

@@ -49,6 +49,7 @@ impl Room {
 }
 
 impl UserKernel {
+    #[inline]
     pub fn reduction(&self) -> Reduction<'_> {
         let operator = if self.commutative { Operator::COMMUTATIVE } else { Operator::ORDERED };
         let folding =
