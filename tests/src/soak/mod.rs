@@ -30,6 +30,8 @@ const HANG: Duration = Duration::from_secs(60);
 /// How much more memory, in KiB, the last quarter of a run may use than the second: this, or a tenth.
 /// What the allocator keeps of libfabric's large pools varies by that much.
 const MEMORY_SLACK: usize = 2048;
+/// In a run with fewer kills, buffers and tables are still filling, so its memory shows nothing.
+const WARM_UP: usize = 100;
 
 /// What a soak has measured. Times are from the kill until the last survivor, in rounds with one.
 #[derive(Debug, Default)]
@@ -226,8 +228,9 @@ impl Report {
 
     fn check_footprint(&self) {
         let [early, late] = self.early_and_late();
+        let slack = MEMORY_SLACK.max(early.memory / 10);
         // Connections are made on demand, and those of the last group close in their own time.
-        let flat = late.memory <= early.memory + MEMORY_SLACK.max(early.memory / 10)
+        let flat = (self.kills < WARM_UP || late.memory <= early.memory + slack)
             && late.files <= early.files + 4 * RANKS
             && late.threads <= early.threads + 2;
         assert!(flat, "a leak: {early:?} grew to {late:?}");
