@@ -128,7 +128,7 @@ impl Runtime {
         control: Option<Arc<dyn Control>>,
         options: Options,
     ) -> Runtime {
-        let bell = transport.bell();
+        let (bell, link) = (transport.bell(), transport.link(rank).kind);
         let state = State {
             engine: Engine::new(rank, places.len(), transport, control.clone()),
             cache: Cache::default(),
@@ -151,7 +151,7 @@ impl Runtime {
             bell,
             control,
             background: Background::new(shared.clone(), options.on_thread_start),
-            pace: Pace::new(rank, places, options.spin),
+            pace: Pace::new(rank, places, link, options.spin),
             forks: fork::Generation::current(),
         });
         if let Some(control) = &shared.control {

@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 use crate::Rank;
 use crate::engine::Engine;
 use crate::place::Place;
+use crate::transport::LinkKind;
 
 /// Passes of spinning before the first yield, with a core to itself: some tens of microseconds.
 const SPINS_ALONE: u32 = 1024;
 /// The same on a shared core, for a rank on another: about what a context switch costs.
 const SPINS_CROWDED: u32 = 32;
+/// The same where each pass makes a system call.
+const SPINS_IN_KERNEL: u32 = 2;
 /// Yields between two looks at the clock.
 const YIELDS_PER_LOOK: u32 = 4;
 
@@ -33,6 +36,7 @@ pub(super) struct Pace {
     crowded: bool,
     /// For each rank, whether it may be waiting for this rank's core.
     rivals: Box<[bool]>,
+    spins_crowded: u32,
     spin: Duration,
 }
 
@@ -99,13 +103,19 @@ pub(super) enum Pause {
 }
 
 impl Pace {
-    pub fn new(rank: Rank, places: &[Place], spin: Option<Duration>) -> Pace {
+    pub fn new(rank: Rank, places: &[Place], link: LinkKind, spin: Option<Duration>) -> Pace {
         let here = places[rank];
         let unbound = here.crowded && here.cpu.is_none();
         let rival =
             |place: &Place| place.shares_cpu_with(&here) || (unbound && place.host == here.host);
         let spin = spin.unwrap_or(if unbound { UNBOUND_SPIN } else { DEFAULT_SPIN });
-        Pace { crowded: here.crowded, rivals: places.iter().map(rival).collect(), spin }
+        let spins_crowded = if link == LinkKind::Memory { SPINS_CROWDED } else { SPINS_IN_KERNEL };
+        Pace {
+            spins_crowded,
+            crowded: here.crowded,
+            rivals: places.iter().map(rival).collect(),
+            spin,
+        }
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -121,7 +131,7 @@ impl Pace {
         let spins = match self.crowded.then(|| engine.rivals_can_run()) {
             Some(Some(true)) => 0,
             Some(None) if engine.awaited().any(|rank| self.rivals[rank]) => 0,
-            Some(None) => SPINS_CROWDED,
+            Some(None) => self.spins_crowded,
             None | Some(Some(false)) if background => SPINS_CROWDED,
             None | Some(Some(false)) => SPINS_ALONE,
         };
