@@ -177,6 +177,8 @@ impl Engine {
             element,
             ..Signature::of(Collective::SEND)
         };
+        // A rank that only sends has no other reason to read the credit that has come back.
+        while self.wire.lacks_credit(peer, bytes.len()) && self.sweep() {}
         let id = self.admit(context, signature, deadline).ok_or_else(|| self.refusal(context))?;
 
         let kind = if synchronous { Kind::ASK } else { Kind::EAGER };

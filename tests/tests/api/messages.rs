@@ -137,3 +137,23 @@ fn what_a_rank_sent_arrives_after_it_has_left() {
         Ok(())
     });
 }
+
+#[test]
+fn short_sends_keep_leaving_at_once_for_a_rank_that_never_receives() {
+    // Several budgets' worth. If one send waited for its receive, the pair would wait for ever.
+    on(2, |world| {
+        let mut message = [0u8; 1000];
+        for _ in 0..20_000 {
+            if world.rank() == 0 {
+                world.send(&message, 1, 1)?;
+                world.send(&message, 1, 2)?;
+            } else {
+                world.receive(&mut message, 0, 2)?;
+                world.receive(&mut message, 0, 1)?;
+            }
+        }
+        world.barrier()?;
+        assert_eq!(world.try_probe(Any, Any)?, None);
+        Ok(())
+    });
+}

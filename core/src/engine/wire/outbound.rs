@@ -57,6 +57,13 @@ impl Wire {
         }
     }
 
+    /// Whether a message of one frame would have to ask, for want of budget.
+    #[inline]
+    pub fn lacks_credit(&self, rank: Rank, len: usize) -> bool {
+        let peer = &self.peers[rank];
+        len + FRAME_COST > peer.credit && len <= peer.max_payload
+    }
+
     /// The number for the next point-to-point message to `rank`.
     #[inline]
     pub fn next_letter(&mut self, rank: Rank) -> u32 {
