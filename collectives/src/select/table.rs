@@ -19,6 +19,7 @@ pub(super) struct Table {
     pub name: String,
     /// How its rules were found.
     pub basis: Option<String>,
+    /// By family of collectives, and within one as written.
     rules: Vec<Rule>,
 }
 
@@ -77,14 +78,17 @@ impl Table {
                 Conditions { ranks, hosts, ranks_per_host, cpus, link, crowded, commutative };
             rules.push(Rule { collective, when, entries: entries.into_values().collect() });
         }
+        rules.sort_by_key(|rule| family(rule.collective));
         Ok(Table { name: name.into(), basis: file.basis, rules })
     }
 
     /// The first recipe that is meant for `call` and can run it, and its line.
     pub fn look_up(&self, call: &Call) -> Option<(&Recipe, usize)> {
         let forms = [call.collective, family(call.collective)];
-        self.rules
+        let first = self.rules.partition_point(|rule| family(rule.collective) < forms[1]);
+        self.rules[first..]
             .iter()
+            .take_while(|rule| family(rule.collective) == forms[1])
             .filter(|rule| forms.contains(&rule.collective) && rule.when.hold_for(call))
             .filter_map(|rule| rule.entries.iter().rfind(|entry| entry.from <= call.bytes))
             .find(|entry| entry.recipe.obstacle(call).is_none())
