@@ -153,8 +153,16 @@ impl<'a, B> Flight<'a, B> {
             access.wait_until(|engine| ended(engine).is_some());
             return ended(access.engine());
         }
+        // Only looks. Taking a result is up to the request, which has its scope to tell.
+        let has_ended = |flight: &&mut Self| match (flight.id, flight.communicator.access()) {
+            (Some(id), Ok(mut access)) => {
+                access.advance();
+                access.engine().has_ended(id)
+            }
+            _ => true,
+        };
         loop {
-            if let Some(position) = flights.iter_mut().position(|flight| flight.test()) {
+            if let Some(position) = flights.iter().position(has_ended) {
                 return Some(position);
             }
             std::thread::sleep(ROUND);

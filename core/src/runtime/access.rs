@@ -1,6 +1,8 @@
 //! The locked runtime, and what must happen whenever the lock is released.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::MutexGuard;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
@@ -15,12 +17,19 @@ pub struct Access<'a> {
     /// `None` only while the lock is released for a moment.
     pub(super) guard: Option<MutexGuard<'a, State>>,
     was_panicking: bool,
+    /// Whether this thread has moved calls on, and has not just come by.
+    pub(super) polled: bool,
 }
 
 impl<'a> Access<'a> {
     #[inline]
     pub(super) fn new(shared: &'a Shared, guard: MutexGuard<'a, State>) -> Access<'a> {
-        Access { shared, guard: Some(guard), was_panicking: std::thread::panicking() }
+        Access {
+            shared,
+            guard: Some(guard),
+            was_panicking: std::thread::panicking(),
+            polled: false,
+        }
     }
 
     #[inline]
@@ -66,6 +75,7 @@ impl<'a> Access<'a> {
 
     /// Moves all calls on a little, without waiting. Returns whether anything happened.
     pub fn advance(&mut self) -> bool {
+        self.polled = true;
         let moved = self.engine().progress();
         // A caller that only ever tests must free its peers' frames too, and notice failures.
         if !moved && self.engine().running() > 0 {
@@ -167,21 +177,31 @@ impl<'a> Access<'a> {
 
     #[inline(never)]
     fn announce(&mut self, id: CallId) {
-        let (news, state) = (&self.shared.news, self.state());
+        self.wake_followers();
+        let state = self.state();
         if let Some(observation) = &mut state.observation {
-            observation.ended(id, &state.engine);
+            shielded("an observer", || observation.ended(id, &state.engine));
         }
         match state.watches.get_mut(id.index()).map(std::mem::take) {
-            None | Some(Watch::Nothing) if state.followers > 0 => news.notify_all(),
             None | Some(Watch::Nothing) => {}
             Some(watch) => {
                 if matches!(watch, Watch::Abandoned(_)) {
                     state.engine.take(id);
-                } else if state.followers > 0 {
-                    news.notify_all();
                 }
                 state.due.push(watch);
             }
+        }
+    }
+
+    /// Has the threads that wait while another polls look again.
+    #[inline]
+    pub(super) fn wake_followers(&mut self) {
+        let (shared, state) = (self.shared, self.state());
+        if state.followers > 0 {
+            // They need the lock, so the thread that polls must make way for them.
+            shared.contenders.fetch_add(std::mem::take(&mut state.followers), Relaxed);
+            state.round += 1;
+            shared.news.notify_all();
         }
     }
 
@@ -209,8 +229,9 @@ impl<'a> Access<'a> {
         let due = std::mem::take(&mut self.state().due);
         self.guard = None;
         for watch in due {
-            if let Watch::Wake(waker) = watch {
-                waker.wake();
+            match watch {
+                Watch::Wake(waker) => shielded("a waker", || waker.wake()),
+                watch => shielded("dropping a request's buffers", || drop(watch)),
             }
         }
     }
@@ -225,6 +246,14 @@ impl<'a> Access<'a> {
     }
 }
 
+/// Runs users' code on behalf of some other call. Were its panic to unwind through this thread's
+/// call, that could free buffers which the engine still uses.
+fn shielded(what: &str, work: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(work)).is_err() {
+        crate::log::error!("{what} panicked");
+    }
+}
+
 impl Drop for Access<'_> {
     #[inline]
     fn drop(&mut self) {
@@ -234,7 +263,7 @@ impl Drop for Access<'_> {
         if self.guard.is_none() {
             return;
         }
-        let (shared, state) = (self.shared, self.state());
+        let (shared, polled, state) = (self.shared, self.polled, self.state());
         // This thread may have taken the frame that the sleeper waits for, or given it new work.
         if state.asleep {
             shared.bell.ring();
@@ -242,7 +271,7 @@ impl Drop for Access<'_> {
         let unattended = state.poller == Poller::Nobody && state.engine.is_busy() && !state.closed;
         if !unattended {
             shared.background.note_attended();
-        } else if let Err(error) = shared.background.note_unattended() {
+        } else if let Err(error) = shared.background.note_unattended(polled) {
             state.engine.abort_all(error);
         }
         self.unlock();

@@ -52,8 +52,11 @@ impl Background {
 
     /// A caller releases the lock, and leaves calls running that nobody polls for.
     #[inline]
-    pub fn note_unattended(&self) -> Result<()> {
-        self.departures.store(self.departures.load(Relaxed).wrapping_add(1), Relaxed);
+    pub fn note_unattended(&self, polled: bool) -> Result<()> {
+        // A caller that keeps coming by without polling must not keep this thread away.
+        if polled || !self.unattended.load(Relaxed) {
+            self.departures.store(self.departures.load(Relaxed).wrapping_add(1), Relaxed);
+        }
         // Either this sees `dormant`, or the thread sees `unattended` before it parks.
         self.unattended.store(true, SeqCst);
         if self.dormant.load(SeqCst) && self.dormant.swap(false, SeqCst) {

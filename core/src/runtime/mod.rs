@@ -96,6 +96,8 @@ struct State {
     asleep: bool,
     /// Threads that wait on [`Shared::news`].
     followers: usize,
+    /// How often they have been woken.
+    round: u64,
     yield_hook: Option<Hook>,
     observation: Option<Box<Observation>>,
     closed: bool,
@@ -138,6 +140,7 @@ impl Runtime {
             manners: Manners::default(),
             asleep: false,
             followers: 0,
+            round: 0,
             observation: Observation::new(places.len(), &options),
             yield_hook: options.yield_hook,
             closed: false,

@@ -15,7 +15,7 @@ impl Access<'_> {
     /// Blocks until `done`, which must be true at the latest when no call is running.
     #[inline]
     pub fn wait_until(&mut self, done: impl Fn(&Engine) -> bool) {
-        let shared = self.shared;
+        self.polled = true;
         while !done(self.engine()) {
             let state = self.state();
             if let Some(hook) = &state.yield_hook {
@@ -28,11 +28,13 @@ impl Access<'_> {
             }
             // The background thread sees that it has been relieved.
             state.poller = Poller::Caller;
-            self.poll_until(Poller::Caller, |state| done(&state.engine));
-            let state = self.state();
-            state.poller = Poller::Nobody;
-            if state.followers > 0 {
-                shared.news.notify_all();
+            // Wakers and dropped buffers may themselves wait, so they run while this thread is not
+            // the one that polls.
+            self.poll_until(Poller::Caller, |state| done(&state.engine) || !state.due.is_empty());
+            self.state().poller = Poller::Nobody;
+            self.wake_followers();
+            if !self.state().due.is_empty() {
+                self.unlocked(|| ());
             }
         }
     }
@@ -54,12 +56,11 @@ impl Access<'_> {
             } else {
                 self.pause(role, &mut idle);
             }
+            self.read_mail();
             self.dispatch();
-            if self.shared.has_mail()
-                || self.shared.contenders.load(Relaxed) > 0
-                || !self.state().due.is_empty()
-            {
-                self.attend();
+            let due = !self.state().due.is_empty();
+            if (due || self.shared.contenders.load(Relaxed) > 0) && !done(self.state()) {
+                self.let_others_in();
             }
         }
     }
@@ -102,11 +103,9 @@ impl Access<'_> {
         state.engine.transport().disarm();
     }
 
-    /// Reads the mail, and lets other threads in.
     #[cold]
-    fn attend(&mut self) {
+    fn let_others_in(&mut self) {
         let shared = self.shared;
-        self.read_mail();
         self.unlocked(|| {
             // The lock is not fair, so taking it straight back could starve them.
             while shared.contenders.load(Relaxed) > 0 {
@@ -123,9 +122,14 @@ impl Access<'_> {
         if state.asleep {
             self.shared.bell.ring();
         }
+        let round = state.round;
         state.followers += 1;
-        state = self.shared.news.wait(state).unwrap_or_else(PoisonError::into_inner);
-        state.followers -= 1;
+        state = self
+            .shared
+            .news
+            .wait_while(state, |state| state.round == round)
+            .unwrap_or_else(PoisonError::into_inner);
+        self.shared.contenders.fetch_sub(1, Relaxed);
         self.guard = Some(state);
     }
 

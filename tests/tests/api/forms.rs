@@ -133,3 +133,49 @@ fn a_persistent_call_reads_its_buffers_at_each_start() {
         Ok(())
     });
 }
+
+#[test]
+fn a_buffer_that_panics_when_it_is_dropped_harms_no_other_call() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("dropped");
+        }
+    }
+    on(2, |world| {
+        let bomb = Bomb;
+        let add = rcoll::op::commutative(move |a: u32, b: u32| {
+            let _held = &bomb;
+            a + b
+        });
+        drop(world.start(call::allreduce_in_place([1], add))?);
+        for _ in 0..100 {
+            assert_eq!(world.start(call::allreduce_in_place([1], rcoll::op::Sum))?.wait()?, [2]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scoped_request_may_be_dropped_after_a_wait_on_several_groups() {
+    on(2, |world| {
+        let alone = rcoll::Builder::new().rank(0).size(1).join()?;
+        let (mut message, mut never) = ([0], [0]);
+        world.send(&[7], 1 - world.rank(), 0)?;
+        let (message_slot, never) = (&mut message, &mut never);
+        world.scope(|ours| {
+            alone.scope(|theirs| {
+                let mut requests = [
+                    theirs.start(call::receive(never, 0, 0))?,
+                    ours.start(call::receive(message_slot, 1 - world.rank(), 0))?,
+                ];
+                assert_eq!(rcoll::wait_any(&mut requests), Some(1));
+                let [mut endless, _dropped] = requests;
+                assert!(endless.cancel() && endless.wait().is_err());
+                Ok(())
+            })
+        })?;
+        assert_eq!(message, [7]);
+        Ok(())
+    });
+}
