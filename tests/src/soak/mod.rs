@@ -53,6 +53,9 @@ pub struct Report {
 pub fn soak(transport: &str, kills: usize, seed: u64) -> Report {
     let (folder, temporary) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     fs::write(folder.path().join("journal"), "").unwrap();
+    // These ranks outlive their launcher. So they go on only while this link leads somewhere.
+    let leash = folder.path().join("leash");
+    std::os::unix::fs::symlink(format!("/proc/{}", std::process::id()), &leash).unwrap();
     let shared_before = shared_files();
     let job = Job::new(RANKS)
         .transport(transport)
@@ -78,7 +81,7 @@ pub fn soak(transport: &str, kills: usize, seed: u64) -> Report {
     while soak.report.kills < kills {
         members = soak.round(&members, spared, kills, &mut rng);
     }
-    fs::write(folder.path().join("stop"), "").unwrap();
+    fs::remove_file(leash).unwrap();
 
     let Soak { running, report, killed, .. } = soak;
     let outcome = running.wait().success();
@@ -178,6 +181,8 @@ impl Soak {
             if now() > give_up || self.running.launcher().has_ended() {
                 self.running.launcher().signal(Signal::USR1);
                 sleep(Duration::from_secs(3));
+                self.running.launcher().signal(Signal::TERM);
+                sleep(Duration::from_secs(1));
                 let output = (0..RANKS)
                     .map(|rank| self.running.program().folder().join(format!("rank-{rank}.err")));
                 let output: String =

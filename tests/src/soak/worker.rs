@@ -63,7 +63,7 @@ struct Worker {
     batches: Option<usize>,
 }
 
-/// Works until a file `stop` appears in `folder`. It panics on any wrong result.
+/// Works for as long as `folder` has a `leash`. It panics on any wrong result.
 pub fn work((folder, full_size, seed): (PathBuf, usize, usize)) -> Result<()> {
     let journal = File::options().append(true).open(folder.join("journal")).expect("it exists");
     let world = rcoll::init()?;
@@ -106,7 +106,7 @@ impl Worker {
             if let Err(error) = &checked {
                 self.detected(error);
             }
-            let go_on = if self.folder.join("stop").exists() { 0 } else { GO_ON };
+            let go_on = if self.folder.join("leash").exists() { GO_ON } else { 0 };
             let agreed = self.world.agree_bits(u64::from(checked.is_ok()) | go_on)?;
             if let (Ok(()), Some(&lost)) = (&checked, agreed.lost.first()) {
                 self.note(now(), Event::Detected(Ok(self.world.world_ranks()[lost])));
