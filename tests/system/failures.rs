@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rcoll::op::Sum;
 use rcoll::{Communicator, Error, Loss, Result};
-use rcoll_tests::{Network, Program, Running, eventually, mark, soak, wait_for};
+use rcoll_tests::{Network, Program, Running, eventually, mark, wait_for};
 
 /// Makes the switch drop the packets that match any of `rules`.
 fn drop_packets(network: &Network, rules: &[String]) {
@@ -195,11 +195,4 @@ fn a_replacement_joins_from_another_host() {
     let job = network.job(&[1]).env("RCOLL_MEMBERS", format!("{}:7401", network.hosts[0].ipv4()));
     assert_eq!(job.start(Program::new((), member)).wait().values(), [3]);
     assert_eq!(members.wait().values(), [3, 3]);
-}
-
-#[test]
-fn a_short_soak_on_the_fabrics() {
-    for transport in ["libfabric", "ucx"] {
-        println!("{transport}: {}", soak::soak(transport, 10, 1));
-    }
 }

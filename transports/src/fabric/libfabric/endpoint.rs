@@ -264,7 +264,8 @@ impl Port for Endpoint {
 
     fn progress(&mut self, completions: &mut Vec<Completion>) -> io::Result<()> {
         const BATCH: usize = 32;
-        loop {
+        // A provider may report errors without end once a peer is dead. The engine must get its turn.
+        for _ in 0..BATCH {
             let mut entries = [MaybeUninit::<fi_cq_msg_entry>::uninit(); BATCH];
             // SAFETY: the queue has this format.
             let result = unsafe { call!(self.cq, ops.read(entries.as_mut_ptr().cast(), BATCH)) };
@@ -282,9 +283,10 @@ impl Port for Endpoint {
                 completions.extend(self.complete(entry.op_context, Ok(entry.len)));
             }
             if count < BATCH {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
 
     fn arm(&mut self) -> Wake {
