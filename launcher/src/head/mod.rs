@@ -36,7 +36,7 @@ use crate::{status, sys};
 const LAST_WORDS: Duration = Duration::from_millis(250);
 
 /// After a failure, how long a rank that has left the group and was blamed has to exit.
-const CULPRIT_WAIT: Duration = Duration::from_secs(5);
+const CULPRIT_WAIT: Duration = Duration::from_secs(30);
 
 const STREAMS: [Stream; 2] = [Stream::Out, Stream::Err];
 

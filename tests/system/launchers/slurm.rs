@@ -96,7 +96,10 @@ fn srun_needs_nothing_added() {
     );
     assert!(!home.exists(), "PMI needs no folder");
     forms(&mut cluster.command("srun -N2 -n4 --ntasks-per-node=2 -m cyclic"), &[&[0, 2], &[1, 3]]);
-    assert_eq!(fs::read_dir(home).unwrap().count(), 0);
+    // The step's folder stays if the rank that made it leaves before another.
+    for step in fs::read_dir(home).unwrap() {
+        assert_eq!(fs::read_dir(step.unwrap().path()).unwrap().count(), 0);
+    }
 
     let homeless = run(cluster.command("-u HOME srun -n2").args(census().words()));
     assert!(
