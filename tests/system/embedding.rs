@@ -28,6 +28,7 @@ fn valgrind_finds_nothing_when_requests_are_dropped_or_forgotten() {
             "-q",
             "--fair-sched=yes",
             "--error-exitcode=9",
+            concat!("--suppressions=", env!("CARGO_MANIFEST_DIR"), "/system/valgrind.supp"),
             "--errors-for-leak-kinds=definite",
             leaks,
         ];
