@@ -43,6 +43,9 @@ use crate::{Error, Rank, Result};
 /// The most calls that may have started, and not had their result taken, in one group.
 pub const MAX_IN_FLIGHT: usize = 1 << 20;
 
+/// Up to so many places for calls are kept when none is in use.
+const SPARE_CALLS: usize = 4096;
+
 /// How many blocks of scratch memory are kept for later calls, and the largest.
 const SPARE_SCRATCH: (usize, usize) = (4, 16 << 20);
 
@@ -380,6 +383,16 @@ impl Engine {
             self.calls.push(Call::default());
             self.calls.len() as u32 - 1
         })
+    }
+
+    /// Gives back the memory of a burst of calls, once all of them are over.
+    fn shed_calls(&mut self) {
+        if self.calls.len() > SPARE_CALLS
+            && self.vacant.len() == self.calls.len()
+            && self.ended.is_empty()
+        {
+            (self.calls, self.vacant) = Default::default();
+        }
     }
 
     #[cold]

@@ -118,6 +118,7 @@ impl Engine {
             }
         }
         self.judge_links(now);
+        self.shed_calls();
 
         let waiters = self.waiters();
         for waiter in &waiters {

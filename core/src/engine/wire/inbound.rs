@@ -1,5 +1,6 @@
 //! Receiving: matches frames with posted receives, checks them, and keeps those that are early.
 
+use std::collections::VecDeque;
 use std::ptr;
 
 use super::{BURST, FRAME_COST, Key, LARGE_FRAME, LETTER, Report, Token, Wire};
@@ -10,6 +11,8 @@ use crate::{Error, Mismatch, Rank, Result};
 
 /// Posted receives from one peer that are found by a plain search.
 const NEAR: usize = 8;
+/// How many of each kind of [`Spares`] are kept.
+const SPARES: usize = 4;
 
 /// What is left to receive of one message.
 #[derive(Clone, Copy)]
@@ -44,7 +47,27 @@ pub(in crate::engine) struct Onward {
 
 pub(super) struct Early {
     pub header: Header,
-    payload: Box<[u8]>,
+    payload: Vec<u8>,
+}
+
+/// Memory that early frames have had, for the next ones. Some algorithms have one in every call.
+#[derive(Default)]
+pub(super) struct Spares {
+    /// For small frames, and for large ones.
+    payloads: [Vec<Vec<u8>>; 2],
+    queues: Vec<VecDeque<Early>>,
+}
+
+impl Spares {
+    fn payloads(&mut self, len: usize) -> &mut Vec<Vec<u8>> {
+        &mut self.payloads[usize::from(len >= LARGE_FRAME)]
+    }
+}
+
+fn recycle<T>(spares: &mut Vec<T>, spare: T) {
+    if spares.len() < SPARES {
+        spares.push(spare);
+    }
 }
 
 /// How far a frame took its message.
@@ -277,27 +300,30 @@ impl Wire {
     /// Gives a new receive the frames that came early. Returns whether they were all it needs.
     fn catch_up(&mut self, message: &mut Incoming) -> bool {
         let Some(mut frames) = self.early.remove(&message.key) else { return false };
-        while let Some(frame) = frames.pop_front() {
-            if self.take(message, &frame.header, Some(&frame.payload)) == Taken::Over {
-                // A lane's key may be used again, and its messages then have the same names.
-                if !frames.is_empty() {
-                    self.early.insert(message.key, frames);
-                }
-                return true;
-            }
+        let mut over = false;
+        while !over && let Some(Early { header, payload }) = frames.pop_front() {
+            over = self.take(message, &header, Some(&payload)) == Taken::Over;
+            recycle(self.spares.payloads(payload.len()), payload);
         }
-        false
+        // A lane's key may be used again, and its messages then have the same names.
+        match frames.is_empty() {
+            true => recycle(&mut self.spares.queues, frames),
+            false => drop(self.early.insert(message.key, frames)),
+        }
+        over
     }
 
     /// Takes a frame that has no receive yet off its link.
     fn keep(&mut self, rank: Rank, header: &Header) -> bool {
         let wanted = !self.refused.contains(&(header.context & !LETTER));
-        let mut payload = Box::default();
-        if !self.read(rank, &mut |bytes| payload = Box::from(if wanted { bytes } else { &[] })) {
+        let mut payload = self.spares.payloads(header.len as usize).pop().unwrap_or_default();
+        if !self.read(rank, &mut |bytes| bytes.clone_into(&mut payload)) {
+            recycle(self.spares.payloads(header.len as usize), payload);
             return false;
         }
         if wanted {
-            let frames = self.early.entry(Key::of(rank, header)).or_default();
+            let spare = || self.spares.queues.pop().unwrap_or_default();
+            let frames = self.early.entry(Key::of(rank, header)).or_insert_with(spare);
             if frames.is_empty() && header.context & LETTER == 0 {
                 self.kept.push((rank, *header));
             }

@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::bulk::Bulk;
 pub(super) use self::express::Attempt;
-use self::inbound::Early;
+use self::inbound::{Early, Spares};
 pub(super) use self::inbound::{Fold, Incoming, Onward};
 pub use self::loopback::Loopback;
 use self::mailbox::Mailbox;
@@ -161,6 +161,7 @@ pub(super) struct Wire {
     asked: FxHashMap<Key, Outgoing>,
     /// Frames that came before their receive.
     early: FxHashMap<Key, VecDeque<Early>>,
+    spares: Spares,
     mailbox: Mailbox,
     bulk: Bulk,
     /// The memory that the transport copied last, while it has not changed since.
@@ -203,6 +204,7 @@ impl Wire {
             posted: FxHashMap::default(),
             asked: FxHashMap::default(),
             early: FxHashMap::default(),
+            spares: Spares::default(),
             mailbox: Mailbox::default(),
             bulk: Bulk::default(),
             copied: None,
