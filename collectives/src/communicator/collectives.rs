@@ -56,7 +56,7 @@ impl Communicator {
     /// let mut highest = [0; 2];
     /// world.allreduce(&[world.rank(), 7], &mut highest, rcoll::op::Max)?;
     /// assert_eq!(highest, [world.size() - 1, 7]);
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     #[inline]
     pub fn allreduce<T: Pod>(&self, input: &[T], output: &mut [T], op: impl Op<T>) -> Result<()> {

@@ -31,7 +31,7 @@ impl Communicator {
     /// ```
     /// # let world = rcoll::init()?;
     /// let total = world.lane("request 17")?.allreduce_one(1, rcoll::op::Sum)?;
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn lane(&self, key: impl AsRef<[u8]>) -> Result<Communicator> {
         self.twin(
@@ -60,7 +60,7 @@ impl Communicator {
     /// ```
     /// # let world = rcoll::init()?;
     /// let row = world.split(world.rank() / 4, world.rank())?;
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn split(&self, colour: usize, key: usize) -> Result<Communicator> {
         let mut all = vec![[0; 2]; self.size()];

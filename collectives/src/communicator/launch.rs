@@ -46,7 +46,7 @@ impl Communicator {
     /// # use std::time::Duration;
     /// # let world = rcoll::init()?;
     /// world.run(rcoll::call::barrier().timeout(Duration::from_secs(5)))?;
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     #[inline(always)]
     pub fn run<B, A>(&self, mut call: Call<B, A>) -> Result<B> {

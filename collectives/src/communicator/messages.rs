@@ -28,7 +28,7 @@ impl Communicator {
     /// let mut values = [0.0; 100];
     /// let status = world.receive(&mut values, rcoll::Any, 7)?;
     /// println!("rank {} sent {:?}", status.source, &values[..status.count]);
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     #[inline]
     pub fn receive<T: Pod>(

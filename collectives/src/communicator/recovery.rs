@@ -46,7 +46,7 @@ impl Communicator {
     /// if !world.agree(step.is_ok())? {
     ///     world = world.shrink()?.comm; // and repeat the step
     /// }
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn agree(&self, ok: bool) -> Result<bool> {
         let Agreement { bits, lost } = self.agree_bits(ok.into())?;

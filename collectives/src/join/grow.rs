@@ -68,7 +68,7 @@ impl Communicator {
     ///     world = grown.comm;
     ///     world.broadcast(&mut state, 0)?;
     /// }
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn grow(&self, patience: Duration) -> Result<Option<Regrouped>> {
         let (start, settings) = (Instant::now(), &self.origin().0);

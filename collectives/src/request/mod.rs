@@ -153,7 +153,7 @@ impl<'r, 'a, B> From<&'r mut Pending<'a, B>> for Awaited<'r, 'a, B> {
 /// while let Some(ended) = rcoll::wait_any(&mut requests) {
 ///     let buffers = requests.swap_remove(ended).wait()?;
 /// }
-/// # rcoll::Result::Ok(())
+/// # Ok::<(), rcoll::Error>(())
 /// ```
 pub fn wait_any<'r, 'a: 'r, B: 'r>(
     requests: impl IntoIterator<Item = impl Into<Awaited<'r, 'a, B>>>,

@@ -34,7 +34,7 @@ impl Communicator {
     ///     // ... compute meanwhile ...
     ///     let totals = sum.wait()?;
     /// }
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn plan<B: Send + 'static, A: Send + 'static>(
         &self,

@@ -48,7 +48,7 @@ impl Communicator {
     ///     Ok(())
     /// })?;
     /// assert_eq!(halo, edge);
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn scope<'env, T>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
         let scope = Scope { communicator: self, ledger: Ledger::default(), env: PhantomData };

@@ -71,7 +71,7 @@ impl Communicator {
     /// # let world = rcoll::init()?;
     /// let (rank, size) = (world.rank(), world.size());
     /// let one_way_ring = world.distributed_graph([(rank + size - 1) % size], [(rank + 1) % size])?;
-    /// # rcoll::Result::Ok(())
+    /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn distributed_graph(
         &self,

@@ -35,7 +35,7 @@ impl Deref for Grid {
 ///
 /// ```
 /// assert_eq!(rcoll::topology::balanced_dimensions(72, &[0, 2, 0])?, [6, 2, 6]);
-/// # rcoll::Result::Ok(())
+/// # Ok::<(), rcoll::Error>(())
 /// ```
 pub fn balanced_dimensions(size: usize, dimensions: &[usize]) -> Result<Vec<usize>> {
     let fixed =

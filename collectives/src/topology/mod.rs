@@ -10,7 +10,7 @@
 //! let mut halos = [0.0; 2];
 //! ring.neighbor_alltoall(&[1.0, 2.0], &mut halos)?;
 //! assert_eq!(halos, [2.0, 1.0]);
-//! # rcoll::Result::Ok(())
+//! # Ok::<(), rcoll::Error>(())
 //! ```
 //!
 //! A plain communicator has no neighbor calls:
