@@ -95,10 +95,10 @@ pub trait Transport: Send {
         false
     }
 
-    /// Optional, and asked only where ranks share a CPU: whether another rank on this one's could get
-    /// further if it ran now. This rank cannot until a frame comes from one of `awaited`, unless that
-    /// is empty. A wrong answer costs only time.
-    fn rivals_can_run(&mut self, _awaited: &[Rank]) -> Option<bool> {
+    /// Optional, and asked only where ranks share a CPU: what this rank should do with it, given
+    /// that it cannot go on until a frame comes from one of `awaited`, unless that is empty. Bad
+    /// advice costs only time.
+    fn advise(&mut self, _awaited: &[Rank]) -> Option<Pause> {
         None
     }
 
@@ -106,6 +106,17 @@ pub trait Transport: Send {
     fn offload(&mut self) -> Option<&mut dyn Offload> {
         None
     }
+}
+
+/// What a waiting thread does between two looks at the transport.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// It keeps the CPU.
+    Spin,
+    /// It lets others have the CPU.
+    Yield,
+    /// It sleeps on the [`Bell`].
+    Sleep,
 }
 
 /// What the link to one peer is like.

@@ -37,7 +37,7 @@ use crate::element::Element;
 use crate::frame::{Header, Kind};
 use crate::schedule::Schedule;
 use crate::signature::{Collective, Signature};
-use crate::transport::Transport;
+use crate::transport::{Pause, Transport};
 use crate::{Error, Rank, Result};
 
 /// The most calls that may have started, and not had their result taken, in one group.
@@ -306,10 +306,10 @@ impl Engine {
         self.wire.awaited()
     }
 
-    /// Whether another rank on this one's CPU could get further, if the transport can tell.
+    /// How to wait on a shared CPU, if the transport can tell.
     #[inline]
-    pub fn rivals_can_run(&mut self) -> Option<bool> {
-        self.wire.rivals_can_run()
+    pub fn advise(&mut self) -> Option<Pause> {
+        self.wire.advise()
     }
 
     /// The signature of a call and, for a collective, its context and number.

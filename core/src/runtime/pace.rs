@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::Rank;
 use crate::engine::Engine;
 use crate::place::Place;
-use crate::transport::LinkKind;
+use crate::transport::{LinkKind, Pause};
 
 /// Passes of spinning before the first yield, with a core to itself: some tens of microseconds.
 const SPINS_ALONE: u32 = 1024;
@@ -96,12 +96,6 @@ impl Manners {
     }
 }
 
-pub(super) enum Pause {
-    Spin,
-    Yield,
-    Sleep,
-}
-
 impl Pace {
     pub fn new(rank: Rank, places: &[Place], link: LinkKind, spin: Option<Duration>) -> Pace {
         let here = places[rank];
@@ -128,12 +122,13 @@ impl Pace {
         if idle.tired || self.spin.is_zero() {
             return Pause::Sleep;
         }
-        let spins = match self.crowded.then(|| engine.rivals_can_run()) {
-            Some(Some(true)) => 0,
-            Some(None) if engine.awaited().any(|rank| self.rivals[rank]) => 0,
-            Some(None) => self.spins_crowded,
-            None | Some(Some(false)) if background => SPINS_CROWDED,
-            None | Some(Some(false)) => SPINS_ALONE,
+        let spins = match self.crowded.then(|| engine.advise()).flatten() {
+            Some(Pause::Sleep) => return Pause::Sleep,
+            Some(Pause::Yield) => 0,
+            None if self.crowded && engine.awaited().any(|rank| self.rivals[rank]) => 0,
+            None if self.crowded => self.spins_crowded,
+            _ if background => SPINS_CROWDED,
+            _ => SPINS_ALONE,
         };
         if idle.spins < spins {
             idle.spins += 1;

@@ -4,9 +4,10 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::pace::{Idle, Pause};
+use super::pace::Idle;
 use super::{Access, Hook, Poller, State};
 use crate::engine::Engine;
+use crate::transport::Pause;
 
 /// Passes between two looks at the clock while things keep moving.
 const PASSES_PER_TICK: u32 = 256;

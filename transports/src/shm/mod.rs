@@ -25,12 +25,13 @@ use std::time::Duration;
 
 use rcoll_core::frame::Header;
 use rcoll_core::place::Place;
-use rcoll_core::transport::{Bell, Link, LinkKind, Transport};
+use rcoll_core::transport::{Bell, Link, LinkKind, Pause, Transport};
 use rcoll_core::{Rank, Result};
 
 use self::pool::{Holding, Pool};
 use self::protocol::{Reader, Writer, alarm};
 use self::segment::{CLASSES, Pair, Segment};
+use self::turns::Turns;
 use crate::backend::Backend;
 use crate::sys::futex;
 
@@ -45,8 +46,8 @@ pub struct Shm {
     peers: Vec<Peer>,
     /// The number on the host of each rank of the job, up to the last that has one.
     locals: Vec<usize>,
-    /// The other ranks that are bound to this one's CPU.
-    rivals: Vec<usize>,
+    /// Set if other ranks are bound to this one's CPU.
+    turns: Option<Turns>,
     pools: [Pool; 2],
     /// The peers that may have chunks of this rank's.
     borrowers: Vec<usize>,
@@ -105,9 +106,8 @@ impl Shm {
         let mut locals = vec![usize::MAX; ranks[ranks.len() - 1] + 1];
         ranks.iter().enumerate().for_each(|(local, &rank)| locals[rank] = local);
         let local = locals[rank];
-        let is_rival =
-            |other: &usize| *other != local && places[ranks[*other]].shares_cpu_with(&places[rank]);
-        let rivals = (0..ranks.len()).filter(is_rival).collect();
+        let shares_cpu = |other: &usize| places[ranks[*other]].shares_cpu_with(&places[rank]);
+        let turns = Turns::new(local, (0..ranks.len()).filter(shares_cpu).collect());
         let peer = |(other, rank)| Peer {
             rank,
             outbound: segment.pair(local, other),
@@ -126,7 +126,7 @@ impl Shm {
             segment,
             local,
             locals,
-            rivals,
+            turns,
             pools: CLASSES.map(|(_, count)| Pool::new(local, count)),
             borrowers: Vec::new(),
             unflushed: Vec::new(),
@@ -219,11 +219,8 @@ impl Transport for Shm {
         })
     }
 
-    fn rivals_can_run(&mut self, awaited: &[Rank]) -> Option<bool> {
-        (!self.rivals.is_empty()).then(|| {
-            self.declare(awaited);
-            self.rivals.iter().any(|&rival| self.can_run(rival))
-        })
+    fn advise(&mut self, awaited: &[Rank]) -> Option<Pause> {
+        self.take_turns(awaited)
     }
 
     fn bell(&self) -> Arc<dyn Bell> {

@@ -134,7 +134,13 @@ impl Segment {
 
     #[inline]
     pub fn waits(&self, rank: usize) -> &[AtomicU32] {
-        &self.head(rank)[APART / 4..][..APART / 4]
+        &self.head(rank)[APART / 4..][..APART / 4 - 1]
+    }
+
+    /// For the lowest rank on a CPU: who yielded that CPU last.
+    #[inline]
+    pub fn last_turn(&self, rank: usize) -> &AtomicU32 {
+        &self.head(rank)[2 * APART / 4 - 1]
     }
 
     /// A bit for each rank that has sent to `rank`. Its other rings need never be touched.

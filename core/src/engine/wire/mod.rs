@@ -29,7 +29,7 @@ pub(super) use self::mailbox::Wanted;
 pub(super) use self::outbound::Outgoing;
 use super::Status;
 use crate::frame::Header;
-use crate::transport::Transport;
+use crate::transport::{Pause, Transport};
 use crate::{Error, Rank};
 
 /// Set in the context of a point-to-point message, so that it never meets a collective's.
@@ -290,14 +290,14 @@ impl Wire {
     }
 
     #[inline]
-    pub fn rivals_can_run(&mut self) -> Option<bool> {
+    pub fn advise(&mut self) -> Option<Pause> {
         let only_frames = self.congested.is_empty() && !self.mailbox.wants_anyone();
         let awaited = match &self.expected {
             Some(rank) => std::slice::from_ref(rank),
             None if only_frames => &self.watched,
             None => &[][..],
         };
-        self.links.transport.rivals_can_run(awaited)
+        self.links.transport.advise(awaited)
     }
 
     /// Payload bytes sent to `peer`, and received from it.
