@@ -202,7 +202,10 @@ fn a_low_limit_on_open_files_works_or_is_named() {
                 }))
                 .wait();
             let works = outcome.ranks.iter().all(|rank| rank.result == Some(Ok(())));
-            let named = outcome.ranks[1].stderr.contains(&format!("open files is {limit}"));
+            // A peer that dials the rank may find out before the rank itself does.
+            let by_peer = |rank: usize| outcome.ranks[rank].stderr.contains("limit on open files");
+            let named = outcome.ranks[1].stderr.contains(&format!("open files is {limit}"))
+                || [0, 2, 3].into_iter().any(by_peer);
             assert!(works || named, "{limit} files: {outcome}");
             works
         });
