@@ -88,6 +88,8 @@ pub(super) struct Abilities {
     pub barrier: bool,
     /// Whether the kernel's sockets carry the data, and not a network card or shared memory.
     pub on_sockets: bool,
+    /// Whether a port survives being closed amid a transfer. If not, callers' memory is never lent to it.
+    pub closes_safely: bool,
 }
 
 impl Abilities {
@@ -98,6 +100,7 @@ impl Abilities {
             tag_mask: self.tag_mask & other.tag_mask,
             barrier: self.barrier && other.barrier,
             on_sockets: self.on_sockets && other.on_sockets,
+            closes_safely: self.closes_safely && other.closes_safely,
         }
     }
 }

@@ -89,6 +89,7 @@ impl Fabric {
             true => (SOCKET_PAYLOAD, 2 * SOCKET_PAYLOAD),
             false => (64 << 10, 64 << 10),
         };
+        let bulk_from = abilities.closes_safely.then_some(bulk_from);
         let max_payload = best_payload.min(abilities.max_message.saturating_sub(OVERHEAD));
         if max_payload < MIN_PAYLOAD {
             let (limit, needed) = (abilities.max_message, OVERHEAD + MIN_PAYLOAD);
@@ -104,7 +105,7 @@ impl Fabric {
             bulk: Bulk::new(seat.rank, abilities, passwords),
             barriers: Barriers::new(seat),
             parting: Parting::default(),
-            link: Link { kind: LinkKind::Network, max_payload, bulk_from: Some(bulk_from) },
+            link: Link { kind: LinkKind::Network, max_payload, bulk_from },
             has_barrier: abilities.barrier,
             bell: Arc::new(PortBell::new()?),
             armed: false,

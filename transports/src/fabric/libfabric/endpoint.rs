@@ -84,6 +84,10 @@ impl Endpoint {
                 tag_mask: u64::MAX >> (mem_tag_format.leading_zeros() % 64),
                 barrier: collective,
                 on_sockets: choice.plain.is_on_sockets(),
+                // This pair crashes in `fi_close`, as of 1.17. Where it stands in for hardware, it must
+                // take callers' memory all the same.
+                closes_safely: demands.registration
+                    || !choice.plain.provider().starts_with("tcp;ofi_rxm"),
             };
             Ok(Endpoint {
                 groups: collective.then(|| Groups::new(&choice.plain.provider())),

@@ -123,7 +123,13 @@ impl Port for StrictPort {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { max_message: MAX_MESSAGE, tag_mask: TAG_MASK, barrier: true, on_sockets: false }
+        Abilities {
+            max_message: MAX_MESSAGE,
+            tag_mask: TAG_MASK,
+            barrier: true,
+            on_sockets: false,
+            closes_safely: true,
+        }
     }
 
     fn open_for_bulk(&self) -> io::Result<Box<dyn Port>> {

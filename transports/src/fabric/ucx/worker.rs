@@ -165,6 +165,8 @@ impl Port for Worker {
             tag_mask: u64::MAX,
             barrier: self.counters.is_some(),
             on_sockets: self.context.setup.is_on_sockets(),
+            // Its TCP transport aborts on an assertion, as of 1.13.
+            closes_safely: !self.context.setup.is_on_sockets(),
         }
     }
 
