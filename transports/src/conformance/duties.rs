@@ -214,16 +214,23 @@ pub(super) fn idle_ranks_sleep(member: &mut Member<'_>) {
         member.send(peer, member.frame(0, 8));
     }
     member.meet();
-    let (start, mut wakes) = (Instant::now(), 0);
-    while start.elapsed() < Duration::from_millis(200) {
-        member.transport().arm();
-        member.transport().flush();
-        member.poll(Some(&[]));
-        member.bell.sleep(Duration::from_millis(100));
-        member.transport().disarm();
-        wakes += 1;
-    }
-    assert!(wakes < 1000, "it woke {wakes} times in 200 ms");
+    let mut wakes_in_a_while = || {
+        let (start, mut wakes) = (Instant::now(), 0);
+        while start.elapsed() < Duration::from_millis(200) {
+            member.transport().arm();
+            member.transport().flush();
+            member.poll(Some(&[]));
+            member.bell.sleep(Duration::from_millis(100));
+            member.transport().disarm();
+            wakes += 1;
+        }
+        wakes
+    };
+    // A fabric is not idle until its connections are up, and those wait for slow peers.
+    assert!(
+        (0..10).any(|_| wakes_in_a_while() < 1000),
+        "it keeps waking over 1,000 times in 200 ms"
+    );
     for from in member.peers() {
         member.receive(from, Frame { from, number: 0, len: 8 });
     }
