@@ -10,8 +10,6 @@ use std::fs;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rcoll::{Communicator, Rank, Result};
 use rustix::process::Pid;
@@ -27,7 +25,7 @@ const FLAG: &str = "--as-rank";
 /// In a rank: its program's folder.
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 /// In a rank: its number.
-static RANK: AtomicUsize = AtomicUsize::new(0);
+static RANK: OnceLock<Rank> = OnceLock::new();
 
 /// What can pass between a test and its ranks.
 pub trait Value: Serialize + DeserializeOwned {}
@@ -131,8 +129,11 @@ fn load<T: Value>(path: &Path) -> Option<T> {
     postcard::from_bytes(&fs::read(path).ok()?).ok()
 }
 
+/// Only the first call counts, so a rank that has used up its files in joining opens none here.
 fn sign_in(rank: Rank) {
-    RANK.store(rank, Relaxed);
+    if RANK.set(rank).is_err() {
+        return;
+    }
     let path = folder().join(format!("pid-{rank}"));
     let draft = path.with_extension(std::process::id().to_string());
     fs::write(&draft, std::process::id().to_string()).expect("the folder is writable");
@@ -147,7 +148,7 @@ fn enter<A: Value, R: Value, F: Fn(A) -> Result<R>>() -> i32 {
     // SAFETY: `F` has no bytes, and `Program::new` was given one, so it is inhabited.
     let body: F = unsafe { std::mem::zeroed() };
     let result = body(load(&folder().join("argument")).expect("the argument is readable"));
-    store(&folder().join(format!("result-{}", RANK.load(Relaxed))), &result);
+    store(&folder().join(format!("result-{}", RANK.get().unwrap_or(&0))), &result);
     result.map_or_else(
         |error| {
             eprintln!("Error: {error}");
