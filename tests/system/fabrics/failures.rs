@@ -23,8 +23,8 @@ fn exchange_until_failure(group: &Communicator) -> Error {
 
 #[test]
 fn a_death_amid_large_messages_leaves_the_others_working() {
-    // libfabric's shm would leave the dead rank's files behind.
-    for fabric in in_both_builds(&[FI_TCP, UCX_TCP, UCX_SM]) {
+    // The libraries' own shared memory does not survive a killed rank: see docs/fabrics.md.
+    for fabric in in_both_builds(&[FI_TCP, UCX_TCP]) {
         let job = fabric.job(3).by_hand().start(Program::joined((), |world, ()| {
             let pair = world.split(world.rank() / 2, 0)?;
             let error = exchange_until_failure(world);
@@ -40,7 +40,8 @@ fn a_death_amid_large_messages_leaves_the_others_working() {
 
 #[test]
 fn a_call_gives_up_on_a_stopped_rank_and_later_works_with_it() {
-    for fabric in in_both_builds(&ALL) {
+    // In libfabric's shm the rank could stop with a spin lock that its peers then wait for.
+    for fabric in in_both_builds(&[FI_TCP, FI_SOCKETS, UCX_TCP, UCX_SM]) {
         let job = fabric.job(3).start(Program::joined((), |world, ()| -> Result<()> {
             let doomed = world.duplicate()?;
             let error = std::thread::scope(|scope| {
