@@ -232,7 +232,11 @@ impl Engine {
     /// Withdraws a receive that has not found its message, which then ends with
     /// [`Error::Aborted`]. Returns whether it was not too late.
     pub fn withdraw(&mut self, id: CallId) -> bool {
-        let withdrawn = self.fail_unmatched(id, Error::Aborted("the receive was withdrawn".into()));
+        self.leave_express();
+        let withdrawn = self.wire.unwant(id.0);
+        if withdrawn {
+            self.end(id, Some(Error::Aborted("the receive was withdrawn".into()).into()));
+        }
         self.settle();
         withdrawn
     }

@@ -157,3 +157,21 @@ fn short_sends_keep_leaving_at_once_for_a_rank_that_never_receives() {
         Ok(())
     });
 }
+
+#[test]
+fn cancelling_some_of_many_receives_leaves_the_others_their_messages() {
+    const RECEIVES: u32 = 50_000;
+    on(2, |world| {
+        let other = 1 - world.rank();
+        let start = |_| world.start(call::receive([0u32], other, 0));
+        let mut receives = (0..RECEIVES).map(start).collect::<Result<Vec<_>, _>>()?;
+        assert!(receives.iter_mut().step_by(2).all(|receive| receive.cancel()));
+        world.barrier()?;
+        (0..RECEIVES / 2).try_for_each(|number| world.send(&[number], other, 0))?;
+        for (index, receive) in (0..).zip(receives) {
+            let received = receive.wait().ok().map(|([number], _)| number);
+            assert_eq!(received, (index % 2 == 1).then_some(index / 2));
+        }
+        Ok(())
+    });
+}

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Incoming, Key, LETTER, Report, Token, Wire};
 use crate::element::Element;
@@ -44,6 +44,8 @@ pub(super) struct Mailbox {
     /// The oldest receive, if it came when there was no other: the usual case, kept out of the map.
     first: Option<Wanted>,
     wanted: BTreeMap<Slot, Wanted>,
+    /// Where each call's receive is in that map.
+    slots: FxHashMap<u32, Slot>,
     /// Receives from any source.
     anyone: usize,
     /// Letters that nobody has received, under each of the four selectors that take them.
@@ -98,6 +100,7 @@ impl Mailbox {
         };
         self.first = self.first.filter(&mut keep);
         self.wanted.retain(|_, wanted| keep(wanted));
+        self.slots.retain(|_, slot| self.wanted.contains_key(slot));
         self.unread.retain(|&(context, ..), _| !refused.contains(&(context & !LETTER)));
     }
 
@@ -109,7 +112,9 @@ impl Mailbox {
                 .iter()
                 .filter_map(|&selector| oldest(&self.wanted, header.context, selector));
             let (&slot, _) = candidates.min_by_key(|(slot, _)| slot.3)?;
-            self.wanted.remove(&slot)
+            let wanted = self.wanted.remove(&slot)?;
+            self.slots.remove(&wanted.token.call);
+            Some(wanted)
         })
     }
 
@@ -143,8 +148,25 @@ impl Wire {
         if mailbox.first.is_none() && mailbox.wanted.is_empty() {
             mailbox.first = Some(wanted);
         } else {
-            let age = mailbox.stamp();
-            mailbox.wanted.insert((context, selector.source, selector.tag, age), wanted);
+            let slot = (context, selector.source, selector.tag, mailbox.stamp());
+            mailbox.wanted.insert(slot, wanted);
+            mailbox.slots.insert(wanted.token.call, slot);
+        }
+    }
+
+    /// Takes back the receive or probe of `call`. Returns whether it was still looking for a letter.
+    pub fn unwant(&mut self, call: u32) -> bool {
+        let mailbox = &mut self.mailbox;
+        let first = mailbox.first.take_if(|wanted| wanted.token.call == call);
+        let wanted = first.or_else(|| mailbox.wanted.remove(&mailbox.slots.remove(&call)?));
+        wanted.map(|wanted| self.lose_interest(wanted)).is_some()
+    }
+
+    #[inline]
+    fn lose_interest(&mut self, wanted: Wanted) {
+        match wanted.selector.source {
+            Some(rank) => self.peers[rank].interest -= 1,
+            None => self.mailbox.anyone -= 1,
         }
     }
 
@@ -163,10 +185,7 @@ impl Wire {
         }
         *next = header.call.wrapping_add(1);
         while let Some(wanted) = self.mailbox.take_wanted(rank, header) {
-            match wanted.selector.source {
-                Some(_) => self.peers[rank].interest -= 1,
-                None => self.mailbox.anyone -= 1,
-            }
+            self.lose_interest(wanted);
             if self.offer(wanted, rank, header) {
                 return;
             }
