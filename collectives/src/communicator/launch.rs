@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rcoll_core::engine::{CallId, Deadline, Letter};
 use rcoll_core::runtime::Access;
-use rcoll_core::schedule::{CacheKey, Schedule};
+use rcoll_core::schedule::{CacheKey, Plan, Schedule, Stencil};
 
 use super::Communicator;
 use crate::call::{Call, Described, Held};
@@ -73,7 +73,7 @@ impl Communicator {
         // SAFETY: the call's borrows last until the wait is over. Should anything unwind before
         // that, dropping `access` ends the call.
         let id = unsafe { self.launch(&mut access, call, None) }?;
-        *status = access.wait(id).map_err(blamed)?;
+        *status = access.wait(id).map_err(|error| self.blamed(error))?;
         Ok(())
     }
 
@@ -108,7 +108,7 @@ impl Communicator {
                 checked.key(self.inner.plans.id),
                 checked.lists().map(|lists| lists.map(Vec::from)),
             );
-            Ok(Some(Pinned { key, lists, schedule: Arc::new(self.schedule(&checked)) }))
+            Ok(Some(Pinned { key, lists, schedule: Arc::new(Planning(self, &checked).schedule()) }))
         };
         pin().map_err(|error| self.fail(error))
     }
@@ -160,7 +160,7 @@ impl Communicator {
                     let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
                     let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
                         Some(pinned) => &pinned.schedule,
-                        None => cache.get(key, lists, || self.schedule(checked)),
+                        None => cache.get(key, lists, &Planning(self, checked)),
                     };
                     // SAFETY: as the caller promises.
                     unsafe {
@@ -186,12 +186,7 @@ impl Communicator {
                 Task::Refused(ref error) => Err(Error::clone(error)),
             },
         );
-        started.map_err(blamed)
-    }
-
-    #[cold]
-    fn schedule(&self, checked: &Checked<'_>) -> Schedule {
-        checked.pose(self.rank(), |problem| self.inner.plans.planner.plan(problem))
+        started.map_err(|error| self.blamed(error))
     }
 
     #[inline]
@@ -213,6 +208,25 @@ fn no_such_rank(verb: &str, peer: Rank, size: usize) -> Error {
     Error::Argument(format!("cannot {verb} rank {peer}: the ranks are 0 to {}", size - 1))
 }
 
+/// A collective whose schedule may have to be made.
+struct Planning<'a>(&'a Communicator, &'a Checked<'a>);
+
+impl Plan for Planning<'_> {
+    #[cold]
+    fn schedule(&self) -> Schedule {
+        self.1.pose(self.0.rank(), |problem| self.0.inner.plans.planner.plan(problem))
+    }
+
+    #[cold]
+    fn stencil(&self) -> Option<Stencil> {
+        self.1.pose(self.0.rank(), |problem| self.0.inner.plans.planner.stencil(problem))
+    }
+
+    fn element(&self) -> usize {
+        { self.1.signature.element }.size()
+    }
+}
+
 impl Pinned {
     /// Whether the call is still the one that was planned. Its buffers may have been replaced.
     #[inline]
@@ -220,16 +234,4 @@ impl Pinned {
         self.key == key
             && self.lists.as_ref().map(|lists| lists.each_ref().map(Vec::as_slice)) == lists
     }
-}
-
-/// Tells the launcher who is to blame, before this rank exits on the error and looks guilty itself.
-#[cold]
-pub(crate) fn blame(error: &Error) {
-    rcoll_transports::blame::tell(error);
-}
-
-#[cold]
-pub(crate) fn blamed(error: Error) -> Box<Error> {
-    blame(&error);
-    Box::new(error)
 }

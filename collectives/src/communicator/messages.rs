@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
+use super::Communicator;
 use super::launch::Prepared;
-use super::{Communicator, blame, blamed};
 use crate::call::{self, Held, OrAny, selector};
 use crate::{Error, Rank, Result, Status};
 
@@ -79,6 +79,7 @@ impl Communicator {
         second: &Prepared<'_>,
         statuses: &mut [Status; 2],
     ) -> Result<(), Box<Error>> {
+        let blamed = |error| self.blamed(error);
         let mut access = self.access()?;
         // SAFETY: the borrows last until both waits are over. Should anything unwind before that,
         // dropping `access` ends the calls.
@@ -110,7 +111,10 @@ impl Communicator {
         let selector = selector(from, tag);
         self.check_selector(selector)?;
         let mut access = self.access()?;
-        let found = access.engine().probe(self.inner.context, selector).inspect_err(blame)?;
+        let found = access
+            .engine()
+            .probe(self.inner.context, selector)
+            .inspect_err(|error| self.blame(error))?;
         if found.is_none() {
             access.make_way();
         }

@@ -22,7 +22,7 @@ use rcoll_core::runtime::{Access, Options, Runtime};
 use rcoll_core::transport::{LinkKind, Transport};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::launch::{Pinned, blame, blamed};
+pub(crate) use self::launch::Pinned;
 pub use self::recovery::{Agreement, Regrouped};
 pub use self::sized::Ragged;
 use crate::join::Origin;
@@ -224,6 +224,20 @@ impl Communicator {
 
     pub(crate) fn shares_group_with(&self, other: &Communicator) -> bool {
         Arc::ptr_eq(&self.inner.group, &other.inner.group)
+    }
+
+    /// Tells the launcher who is to blame, before this rank exits on the error and looks guilty itself.
+    #[cold]
+    pub(crate) fn blame(&self, error: &Error) {
+        if self.origin().is_launched() {
+            rcoll_transports::blame::tell(error);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn blamed(&self, error: Error) -> Box<Error> {
+        self.blame(&error);
+        Box::new(error)
     }
 
     /// Fails this communicator on every rank, and gives `error` back.

@@ -51,6 +51,13 @@ pub(super) struct Lineage {
 /// The settings that a group was joined with.
 pub(crate) struct Origin(pub(super) Settings);
 
+impl Origin {
+    /// Whether `rlaunch` started the group, and knows its ranks by the same numbers.
+    pub(crate) fn is_launched(&self) -> bool {
+        self.0.lineage.bulletin.is_some() && self.0.lineage.epoch == 0
+    }
+}
+
 /// # Growing
 impl Communicator {
     /// Takes in the newcomers that are waiting at any member, or that come within `patience`. Every

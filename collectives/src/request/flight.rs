@@ -10,7 +10,7 @@ use rcoll_core::runtime::Access;
 
 use super::Failed;
 use crate::call::{Call, Held};
-use crate::communicator::{Pinned, blamed};
+use crate::communicator::Pinned;
 use crate::{Communicator, Error, Result, Status};
 
 /// Polls without progress in which a task asks to be polled again at once. Going through the
@@ -218,7 +218,8 @@ impl<'a, B> Flight<'a, B> {
     ) -> bool {
         let Some(id) = self.id else { return true };
         let result = match self.communicator.access() {
-            Ok(mut access) => look(&mut access, id).map(|result| result.map_err(blamed)),
+            Ok(mut access) => look(&mut access, id)
+                .map(|result| result.map_err(|error| self.communicator.blamed(error))),
             Err(error) => Some(Err(error.into())),
         };
         let Some(result) = result else { return false };

@@ -10,7 +10,7 @@ use rcoll_core::engine::CallId;
 use super::Pending;
 use super::flight::Flight;
 use crate::call::Call;
-use crate::communicator::blame;
+
 use crate::{Communicator, Error, Result};
 
 /// Starts calls whose buffers are borrowed for `'env`. See [`Communicator::scope`].
@@ -73,7 +73,7 @@ impl Communicator {
         // Should a wait unwind, this ends all calls, and `entries` is dropped only after it.
         let mut access = self.access()?;
         let results = entries.iter().flatten().map(|entry| access.wait(entry.id).map(drop));
-        results.fold(Ok(()), Result::and).inspect_err(blame)
+        results.fold(Ok(()), Result::and).inspect_err(|error| self.blame(error))
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use choice::Choice;
 use rcoll_core::log;
-use rcoll_core::schedule::Schedule;
+use rcoll_core::schedule::{Schedule, Stencil};
 use rcoll_core::signature::Collective;
 pub use tuning::Tuning;
 
@@ -53,6 +53,16 @@ impl Planner {
         }
         log::debug!("{collective} of {bytes} bytes: {}, {}", pick.recipe, pick.source);
         Tiling::new(problem, call.group, pick.recipe, self.tuning.laps()).schedule(&*self.tuning)
+    }
+
+    /// What serves `problem` whatever its blocks are, if their lengths decide nothing.
+    pub fn stencil(&self, problem: &Problem) -> Option<Stencil> {
+        if !problem.collective.has_pairwise_counts() {
+            return None;
+        }
+        let [sends, receives] = &[problem.sends, problem.receives]
+            .map(|blocks| Vec::from_iter((0..blocks.len()).map(Stencil::block)));
+        Stencil::new(self.plan(&Problem { element: 1, sends, receives, ..*problem }))
     }
 
     /// Which algorithm `problem` gets, and why.

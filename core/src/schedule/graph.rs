@@ -1,6 +1,6 @@
 //! Works out which steps must wait for which, from the memory that they touch.
 //!
-//! A v form whose counts change is built anew for every call, so small sections allocate nothing here.
+//! Calls whose counts keep changing are built anew each time, so small sections allocate nothing here.
 
 use std::ops::Range;
 

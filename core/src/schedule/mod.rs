@@ -13,16 +13,18 @@ mod cache;
 mod display;
 mod graph;
 mod region;
+mod stencil;
 
 use std::ops::Range;
 
 pub use builder::Builder;
-pub use cache::{Blocks, Cache, CacheKey};
+pub use cache::{Blocks, Cache, CacheKey, Plan};
 pub use region::{Buffer, Region};
+pub use stencil::Stencil;
 
 /// One rank's part in one collective.
 ///
-/// Only a [`Builder`] makes one, so the engine can trust its regions and edges.
+/// Only a [`Builder`] or a [`Stencil`] makes one, so the engine can trust its regions and edges.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
     steps: Vec<Step>,

@@ -50,7 +50,7 @@ fn usage(body: impl FnOnce() -> Result<()>) -> Result<Usage> {
 #[test]
 fn a_repeated_blocking_call_allocates_nothing() {
     type Call = fn(&Communicator, &[f64], &mut [f64]) -> Result<()>;
-    const CALLS: [(&str, Call); 8] = [
+    const CALLS: [(&str, Call); 9] = [
         ("barrier", |world, _, _| world.barrier()),
         ("broadcast", |world, _, output| world.broadcast(output, 0)),
         ("reduce", |world, input, output| world.reduce(input, output, Sum, 0)),
@@ -58,6 +58,13 @@ fn a_repeated_blocking_call_allocates_nothing() {
         ("scan", |world, input, output| world.scan(input, output, Sum)),
         ("allgather", |world, _, output| world.allgather_in_place(output)),
         ("alltoall", |world, input, output| world.alltoall(input, output)),
+        ("alltoallv with changing counts", |world, input, output| {
+            let most = input.len() / 4;
+            [most, most / 2].into_iter().try_for_each(|count| {
+                let (counts, len) = (&[count; 4][..world.size()], count * world.size());
+                world.alltoallv(&input[..len], &mut output[..len], counts, counts)
+            })
+        }),
         ("sendrecv", |world, input, output| {
             let (rank, size) = (world.rank(), world.size());
             world.sendrecv(input, (rank + 1) % size, output, (rank + size - 1) % size, 0).map(drop)
