@@ -14,7 +14,7 @@ use crate::model::{self, Case, mix};
 
 /// Collectives between two agreements.
 const BATCH: usize = 8;
-/// Elements in a call: mostly few, and at times enough for every transport's bulk path.
+/// Elements in a call: mostly few, and at times enough for several frames.
 const COUNTS: [usize; 8] = [0, 1, 1, 7, 100, 100, 3000, 20_000];
 /// The bits that ranks agree on after a batch.
 const WENT_WELL: u64 = 1;

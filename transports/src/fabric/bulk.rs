@@ -109,8 +109,9 @@ impl Bulk {
         let receiver = if way == Way::In { self.rank } else { peer };
         // The multiplier spreads the keys, so that their pieces' tags do not meet.
         let first_tag = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.passwords[receiver].bulk;
-        let step = self.abilities.max_message;
-        let count = bytes.len().div_ceil(step).max(1);
+        let count = bytes.len().div_ceil(self.abilities.max_message).max(1);
+        // Even pieces, since some providers treat a short one worse.
+        let step = bytes.len().div_ceil(count);
         for index in 0..count {
             let start = bytes.cast::<u8>().wrapping_add(index * step);
             let piece = ptr::slice_from_raw_parts_mut(start, step.min(bytes.len() - index * step));

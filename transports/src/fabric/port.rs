@@ -1,6 +1,7 @@
 //! The little that rcoll needs from a fabric library.
 
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
@@ -77,6 +78,10 @@ pub(super) const BARRIER_SLOTS: usize = 32;
 /// The most payload in a frame, where sockets carry it.
 pub(super) const SOCKET_PAYLOAD: usize = 256 << 10;
 
+/// The lengths of the messages that libfabric's `ofi_rxm` sends in segments, by default. Closing a
+/// connection with some of them outstanding never ends, in `rxm_close_conn`.
+pub(super) const SEGMENTED: RangeInclusive<usize> = (16 << 10) + 1..=128 << 10;
+
 /// What a port can do.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Abilities {
@@ -90,6 +95,8 @@ pub(super) struct Abilities {
     pub on_sockets: bool,
     /// Whether a port survives being closed amid a transfer. If not, callers' memory is never lent to it.
     pub closes_safely: bool,
+    /// Whether it hangs if a peer dies amid a message whose length is in [`SEGMENTED`].
+    pub fears_segments: bool,
 }
 
 impl Abilities {
@@ -101,6 +108,7 @@ impl Abilities {
             barrier: self.barrier && other.barrier,
             on_sockets: self.on_sockets && other.on_sockets,
             closes_safely: self.closes_safely && other.closes_safely,
+            fears_segments: self.fears_segments || other.fears_segments,
         }
     }
 }

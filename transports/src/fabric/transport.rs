@@ -15,7 +15,7 @@ use super::bulk::{Bulk, Message};
 use super::courier::Courier;
 use super::packet::{Note, OVERHEAD, Passwords};
 use super::parting::Parting;
-use super::port::{Abilities, Port, SOCKET_PAYLOAD, Seat, Wake, Way};
+use super::port::{Abilities, Port, SEGMENTED, SOCKET_PAYLOAD, Seat, Wake, Way};
 use crate::backend::{Backend, Roster};
 
 /// Where no descriptor tells of news, sleeps start this short and double up to `LONGEST_NAP`.
@@ -85,10 +85,14 @@ impl Fabric {
         }
         // On sockets a round trip takes as long as copying a few hundred KiB, and small frames cost
         // system calls. Elsewhere it is cheap, and buffers are pinned.
-        let (best_payload, bulk_from) = match abilities.on_sockets {
+        let (mut best_payload, mut bulk_from) = match abilities.on_sockets {
             true => (SOCKET_PAYLOAD, 2 * SOCKET_PAYLOAD),
             false => (64 << 10, 64 << 10),
         };
+        if abilities.fears_segments {
+            best_payload = SEGMENTED.start() - 1 - OVERHEAD;
+            bulk_from = bulk_from.max(SEGMENTED.end() + 1);
+        }
         let bulk_from = abilities.closes_safely.then_some(bulk_from);
         let max_payload = best_payload.min(abilities.max_message.saturating_sub(OVERHEAD));
         if max_payload < MIN_PAYLOAD {

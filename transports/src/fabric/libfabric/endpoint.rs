@@ -88,6 +88,7 @@ impl Endpoint {
                 // take callers' memory all the same.
                 closes_safely: demands.registration
                     || !choice.plain.provider().starts_with("tcp;ofi_rxm"),
+                fears_segments: choice.plain.provider().contains("ofi_rxm"),
             };
             Ok(Endpoint {
                 groups: collective.then(|| Groups::new(&choice.plain.provider())),

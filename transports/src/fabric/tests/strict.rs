@@ -129,6 +129,7 @@ impl Port for StrictPort {
             barrier: true,
             on_sockets: false,
             closes_safely: true,
+            fears_segments: false,
         }
     }
 

@@ -167,6 +167,7 @@ impl Port for Worker {
             on_sockets: self.context.setup.is_on_sockets(),
             // Its TCP transport aborts on an assertion, as of 1.13.
             closes_safely: !self.context.setup.is_on_sockets(),
+            fears_segments: false,
         }
     }
 
