@@ -1,9 +1,11 @@
 //! Calls that fail while the fabric has the caller's memory.
 
+use std::process::Command;
 use std::time::Duration;
 
 use rcoll::{Communicator, Error, Result};
-use rcoll_tests::{Program, Signal, mark, wait_for};
+use rcoll_tests::{Process, Program, Signal, mark, wait_for};
+use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 use super::*;
 
@@ -65,5 +67,17 @@ fn a_call_gives_up_on_a_stopped_rank_and_later_works_with_it() {
         (0..2).for_each(|rank| job.wait_for(&format!("{rank}-gave-up")));
         job.signal(2, Signal::CONT);
         job.wait().values();
+    }
+}
+
+#[test]
+fn a_short_soak() {
+    // The soak looks for leftover files, so this thread gets a `/dev/shm` that no other test fills.
+    // SAFETY: the file descriptors stay shared.
+    unsafe { unshare_unsafe(UnshareFlags::NEWNS) }.unwrap();
+    let script = "mount --make-rprivate / && mount -t tmpfs tmpfs /dev/shm";
+    Process::run(Command::new("sh").args(["-c", script]));
+    for library in ["libfabric", "ucx"] {
+        println!("{library}: {}", rcoll_tests::soak::soak(library, 15, 1));
     }
 }
