@@ -41,6 +41,13 @@ pub struct Problem<'a> {
     pub receives: &'a [Range<usize>],
 }
 
+impl Problem<'_> {
+    /// Whether elements are reduced in a form of another size.
+    pub fn widens(&self) -> bool {
+        self.folding.is_some_and(|folding| folding.wide != self.element)
+    }
+}
+
 /// What an algorithm must know about an operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Folding {

@@ -83,6 +83,8 @@ pub(crate) struct Call<'a> {
     pub bytes: usize,
     /// True also where there is no operator.
     pub commutative: bool,
+    /// Whether the elements have yet to be widened, as `bf16` is for a sum.
+    pub widens: bool,
     pub group: &'a Group,
 }
 
@@ -96,6 +98,8 @@ pub(crate) struct Algorithm {
     pub scratch: Scratch,
     /// Whether a lap covers a tile of each rank's share of the vector, and not just one tile.
     pub segmented: bool,
+    /// Whether it widens elements where it folds them, so that they travel narrow.
+    pub widens_late: bool,
     /// The default for the bytes in a tile.
     pub tile: usize,
     /// The default for the laps that are open at once.
@@ -156,6 +160,7 @@ impl Algorithm {
             needs: &[],
             scratch: Scratch::Tiles(0),
             segmented: false,
+            widens_late: false,
             tile: usize::MAX,
             window: 2,
             knob: None,

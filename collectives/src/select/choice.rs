@@ -59,7 +59,7 @@ impl fmt::Display for Choice {
     }
 }
 
-fn describe(&Call { collective, bytes, commutative, group }: &Call) -> String {
+fn describe(&Call { collective, bytes, commutative, group, .. }: &Call) -> String {
     let size = if bytes > 0 { format!(" of {bytes} bytes") } else { String::new() };
     let order = if commutative { "" } else { ", not commutative," };
     let place = match (group.hosts, group.link) {

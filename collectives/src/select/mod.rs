@@ -79,6 +79,6 @@ impl Planner {
             _ => bytes,
         };
         let commutative = problem.folding.is_none_or(|folding| folding.commutative);
-        Call { collective: problem.collective, bytes, commutative, group }
+        Call { collective: problem.collective, bytes, commutative, widens: problem.widens(), group }
     }
 }

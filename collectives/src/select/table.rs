@@ -47,6 +47,7 @@ struct Conditions {
     link: Option<Link>,
     crowded: Option<bool>,
     commutative: Option<bool>,
+    widens: Option<bool>,
 }
 
 impl Table {
@@ -60,8 +61,17 @@ impl Table {
 
         let mut rules = Vec::new();
         for rule in file.rule {
-            let RuleText { ranks, hosts, ranks_per_host, cpus, link, crowded, commutative, .. } =
-                rule;
+            let RuleText {
+                ranks,
+                hosts,
+                ranks_per_host,
+                cpus,
+                link,
+                crowded,
+                commutative,
+                widens,
+                ..
+            } = rule;
             let collective = parse_collective(rule.collective.get_ref())
                 .map_err(|why| at(rule.collective.span(), &why))?;
             let mut entries = BTreeMap::new();
@@ -74,8 +84,16 @@ impl Table {
                     return Err(here(format!("the rule has two entries from {from} bytes")));
                 }
             }
-            let when =
-                Conditions { ranks, hosts, ranks_per_host, cpus, link, crowded, commutative };
+            let when = Conditions {
+                ranks,
+                hosts,
+                ranks_per_host,
+                cpus,
+                link,
+                crowded,
+                commutative,
+                widens,
+            };
             rules.push(Rule { collective, when, entries: entries.into_values().collect() });
         }
         rules.sort_by_key(|rule| family(rule.collective));
@@ -107,7 +125,7 @@ impl Hash for Table {
 }
 
 impl Conditions {
-    fn hold_for(&self, &Call { group, commutative, .. }: &Call) -> bool {
+    fn hold_for(&self, &Call { group, commutative, widens, .. }: &Call) -> bool {
         let within = |counts: &Option<Counts>, n| counts.as_ref().is_none_or(|c| c.0.contains(&n));
         within(&self.ranks, group.size())
             && within(&self.hosts, group.hosts)
@@ -118,6 +136,7 @@ impl Conditions {
                 .is_none_or(|link| (link == Link::Memory) == (group.link == LinkKind::Memory))
             && self.crowded.is_none_or(|crowded| crowded == group.crowded)
             && self.commutative.is_none_or(|wanted| wanted == commutative)
+            && self.widens.is_none_or(|wanted| wanted == widens)
     }
 }
 
@@ -142,6 +161,7 @@ struct RuleText {
     link: Option<Link>,
     crowded: Option<bool>,
     commutative: Option<bool>,
+    widens: Option<bool>,
     from: BTreeMap<String, Spanned<String>>,
 }
 

@@ -157,14 +157,18 @@ impl Builder {
     /// Turns elements into the wider form that they are reduced in.
     pub fn widen(&mut self, from: Region, into: Region) {
         assert!(!from.overlaps(into), "{from} overlaps {into}");
-        self.push(Action::Widen { from, into });
+        if into.len > 0 {
+            self.push(Action::Widen { from, into });
+        }
     }
 
     /// Turns reduced values, each made of `terms` inputs, back into elements. Where the two forms
     /// have one size, that may happen in place.
     pub fn finish(&mut self, from: Region, into: Region, terms: usize) {
         assert!(from == into || !from.overlaps(into), "{from} overlaps {into}");
-        self.push(Action::Finish { from, into, terms: terms as u32 });
+        if into.len > 0 {
+            self.push(Action::Finish { from, into, terms: terms as u32 });
+        }
     }
 
     /// Enters the transport's own barrier.

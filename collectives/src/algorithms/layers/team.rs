@@ -24,6 +24,8 @@ pub(crate) struct Team<'a> {
     pub tables: &'a dyn Choose,
     /// Bytes that must stay together. At least 1.
     pub element: usize,
+    /// The bytes that an element must still be widened to. Only for an algorithm that widens late.
+    pub wide: Option<usize>,
     pub commutative: bool,
     /// The most bytes in a tile.
     pub tile: usize,
@@ -70,7 +72,13 @@ impl<'a> Team<'a> {
     /// Runs a stage by the `named` recipe, or else by the tables' choice.
     pub fn stage(&mut self, named: Option<&Recipe>, task: Task) {
         let Team { group, tables, commutative, .. } = *self;
-        let call = Call { collective: task.collective, bytes: task.bytes(), commutative, group };
+        let call = Call {
+            collective: task.collective,
+            bytes: task.bytes(),
+            commutative,
+            widens: false,
+            group,
+        };
         let inner = named.filter(|inner| inner.obstacle(&call).is_none());
         let inner = inner.unwrap_or_else(|| tables.choose(&call));
         tables.note(&call, inner);
@@ -92,7 +100,7 @@ impl<'a> Team<'a> {
         let Team { tables, element, commutative, tile, .. } = *self;
         if let Some(group) = &self.group.subgroup(members) {
             self.plan.among(members, |plan| {
-                body(&mut Team { plan, group, tables, element, commutative, tile });
+                body(&mut Team { plan, group, tables, element, wide: None, commutative, tile });
             });
         }
     }

@@ -55,12 +55,14 @@ impl<'a> Tiling<'a> {
         let serial = in_place && collective == Collective::REDUCE_SCATTERV;
         let mut plan = Builder::new(if serial { 1 } else { self.window })
             .reducing(folding.map_or(0, |folding| folding.wide));
+        let late = self.widens_late();
         let lap = |plan: &mut Builder, memory: &Memory| {
             let team = &mut Team {
                 plan,
                 group: self.group,
                 tables,
-                element: folding.map_or(element, |folding| folding.wide).max(1),
+                element: folding.filter(|_| !late).map_or(element, |folding| folding.wide).max(1),
+                wide: folding.filter(|_| late).map(|folding| folding.wide),
                 commutative: folding.is_none_or(|folding| folding.commutative),
                 tile: self.tile,
             };
@@ -91,6 +93,10 @@ impl<'a> Tiling<'a> {
         self.recipe.algorithm.needs.contains(&Need::InPlace)
     }
 
+    fn widens_late(&self) -> bool {
+        self.problem.widens() && self.recipe.algorithm.widens_late && self.group.size() > 1
+    }
+
     fn segments(&self) -> usize {
         if self.recipe.algorithm.segmented { self.group.size() } else { 1 }
     }
@@ -105,8 +111,9 @@ impl<'a> Tiling<'a> {
                 tiles * size * self.group.parts.as_ref().map_or(1, |parts| parts.largest())
             }
         };
-        let widens = self.problem.folding.is_some_and(|f| f.wide != self.problem.element);
+        let widens = self.problem.widens();
         own + match family(collective) {
+            _ if self.widens_late() => size + 2,
             Collective::REDUCE_SCATTER => 1 + if widens { size } else { 0 },
             _ if widens => 2 * self.segments(),
             _ if collective == Collective::ALLTOALL_IN_PLACE && !self.swaps() => size,
@@ -128,7 +135,7 @@ impl<'a> Tiling<'a> {
             team.copy_blocks(task.receives, sends);
             return team.run(self.recipe, &Task { sends, ..task });
         }
-        let Some(Folding { wide, finishes, .. }) = folding else {
+        let Some(Folding { wide, finishes, .. }) = folding.filter(|_| team.wide.is_none()) else {
             return team.run(self.recipe, &task);
         };
 
@@ -142,9 +149,7 @@ impl<'a> Tiling<'a> {
             inner.input = team.scratch(widened(task.input).len);
             inner.output = team.scratch(widened(task.output).len);
             let pairs = task.sends.iter().zip(inner.sends).chain([(&task.input, &inner.input)]);
-            pairs
-                .filter(|(from, _)| from.len > 0)
-                .for_each(|(&from, &into)| team.plan.widen(from, into));
+            pairs.for_each(|(&from, &into)| team.plan.widen(from, into));
         } else if in_place && task.sends.get(team.rank()).is_some_and(|&own| own != task.output) {
             // The result of a reduce-scatter replaces blocks that are yet to be sent.
             inner.output = team.scratch(task.output.len);
@@ -156,7 +161,7 @@ impl<'a> Tiling<'a> {
             Collective::EXCLUSIVE_SCAN => team.rank(),
             _ => team.size(),
         };
-        if finishes && terms > 0 && task.output.len > 0 {
+        if finishes && terms > 0 {
             team.plan.finish(inner.output, task.output, terms);
         } else if !finishes {
             team.copy(inner.output, task.output);
