@@ -30,6 +30,15 @@ pub struct Header {
 
 const _: () = assert!(size_of::<Header>() == 40);
 
+impl Header {
+    /// Like `==`, but by words and without a branch.
+    #[inline(always)]
+    pub(crate) fn is(&self, other: &Header) -> bool {
+        let [ours, theirs] = [self, other].map(bytemuck::cast_ref::<_, [u64; 5]>);
+        ours.iter().zip(theirs).fold(0, |differences, (a, b)| differences | a ^ b) == 0
+    }
+}
+
 /// What a frame is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]

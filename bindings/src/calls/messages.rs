@@ -162,12 +162,13 @@ pub fn sendrecv(
     sent.pack();
     match (form.mode(), receive) {
         (Mode::Blocking(status), Some(receive)) => {
-            comm.run_both(send.borrowing(sent), receive.borrowing(received))?;
+            let found = comm.run_both_raw(send.operation(sent), receive.operation(received))?;
+            received.unpack(found);
             status.write(received.status());
             Ok(())
         }
         (Mode::Blocking(status), None) => {
-            comm.run(send.borrowing(sent))?;
+            comm.run_raw(send.operation(sent))?;
             status.write(Status::FROM_NOBODY);
             Ok(())
         }

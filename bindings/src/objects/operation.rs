@@ -29,7 +29,7 @@ enum Work {
     /// The send of a sendrecv, and then the receive.
     Both(Box<[Option<Pending>; 2]>),
     Persistent {
-        call: Persistent<Buffers>,
+        call: Box<Persistent<Buffers>>,
         /// Lets a revocation find the communicator that it runs on.
         _twin: Option<Arc<rcoll::Communicator>>,
     },
@@ -70,7 +70,7 @@ impl Operation {
         twin: Option<Arc<rcoll::Communicator>>,
     ) -> Operation {
         let unpacks = call.buffers().unpacks();
-        Operation::new(comm, Work::Persistent { call, _twin: twin }, unpacks)
+        Operation::new(comm, Work::Persistent { call: Box::new(call), _twin: twin }, unpacks)
     }
 
     pub fn planned_as_nothing(comm: Ref<Communicator>, status: Status) -> Operation {
@@ -162,7 +162,7 @@ impl Operation {
             for (position, operation) in operations.iter_mut().enumerate() {
                 calls.push(match &mut operation.work {
                     Work::Once(Some(call)) => call.into(),
-                    Work::Persistent { call, .. } => call.into(),
+                    Work::Persistent { call, .. } => (&mut **call).into(),
                     Work::Both(both) => match both
                         .iter_mut()
                         .flatten()

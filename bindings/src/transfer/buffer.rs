@@ -257,7 +257,7 @@ impl Buffers {
     }
 
     /// Gives the program its result, once the call has ended well.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&mut self, status: rcoll::Status) {
         let len = self.received.as_mut().map_or(usize::MAX, |received| {
             *received = status;

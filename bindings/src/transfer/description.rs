@@ -12,27 +12,6 @@ pub trait Description: Send + Sized + 'static {
 
     fn operation<'a>(&'a self, buffers: &'a Buffers) -> Operation<'a>;
 
-    /// The call, for running to its end.
-    #[inline(always)]
-    fn borrowing<'a>(&'a self, buffers: &'a mut Buffers) -> Call<&'a mut Buffers, &'a Self> {
-        // A closure would be called through a shim that is not inlined, and then nothing that is
-        // known about the call could be folded into its checks.
-        #[inline(always)]
-        fn describe<'a, D: Description>(
-            buffers: &'a mut &mut Buffers,
-            description: &'a &D,
-        ) -> rcoll::Result<Operation<'a>> {
-            Ok(description.operation(buffers))
-        }
-
-        #[inline(always)]
-        fn record(buffers: &mut &mut Buffers, status: rcoll::Status) {
-            buffers.unpack(status);
-        }
-
-        Call::new(buffers, self, describe).recording(record)
-    }
-
     /// The call, for a request.
     #[inline(always)]
     fn owning(self, buffers: Buffers) -> Call<Buffers, Self> {

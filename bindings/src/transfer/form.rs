@@ -64,7 +64,8 @@ pub trait Form: Copy {
         match self.mode() {
             Mode::Blocking(status) => {
                 buffers.pack();
-                comm.run(description.borrowing(buffers))?;
+                let found = comm.run_raw(description.operation(buffers))?;
+                buffers.unpack(found);
                 status.write(buffers.status());
                 Ok(())
             }

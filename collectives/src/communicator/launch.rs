@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rcoll_core::engine::{CallId, Deadline, Letter};
+use rcoll_core::engine::{CallId, Deadline, Launch, Letter};
 use rcoll_core::runtime::Access;
-use rcoll_core::schedule::{CacheKey, Plan, Schedule, Stencil};
+use rcoll_core::schedule::{Cache, CacheKey, Plan, Schedule, Stencil};
 
 use super::Communicator;
 use crate::call::{Call, Described, Held};
@@ -29,6 +29,13 @@ pub(super) struct Prepared<'a> {
     timeout: Option<Duration>,
 }
 
+impl Prepared<'_> {
+    #[inline(always)]
+    fn deadline(&self) -> Option<Deadline> {
+        self.timeout.and_then(Deadline::from_now)
+    }
+}
+
 enum Task<'a> {
     Collective(Checked<'a>),
     Send(Letter),
@@ -50,10 +57,22 @@ impl Communicator {
     /// ```
     #[inline(always)]
     pub fn run<B, A>(&self, mut call: Call<B, A>) -> Result<B> {
-        let mut status = Status::default();
-        self.block_on(&self.prepare(call.describe()), &mut status).map_err(|error| *error)?;
+        let status = self.run_described(call.describe())?;
         call.record(status);
         Ok(call.buffers)
+    }
+
+    /// Runs an operation of the [`raw`](crate::raw) layer to its end, and says what a receive found.
+    #[inline(always)]
+    pub fn run_raw(&self, operation: Operation<'_>) -> Result<Status> {
+        self.run_described((Ok(operation), None))
+    }
+
+    #[inline(always)]
+    fn run_described(&self, call: Described<'_>) -> Result<Status> {
+        let mut status = Status::default();
+        self.block_on(&self.prepare(call), &mut status).map_err(|error| *error)?;
+        Ok(status)
     }
 
     /// Which algorithm a collective would get, and why. Nothing is sent.
@@ -70,29 +89,80 @@ impl Communicator {
     /// boundary by reference: copying them would take as long as a small call does.
     fn block_on(&self, call: &Prepared<'_>, status: &mut Status) -> Result<(), Box<Error>> {
         let mut access = self.access()?;
-        // SAFETY: the call's borrows last until the wait is over. Should anything unwind before
-        // that, dropping `access` ends the call.
-        let id = unsafe { self.launch(&mut access, call, None) }?;
+        let Task::Collective(checked) = &call.task else {
+            return self.run_other(&mut access, call, status);
+        };
+        // SAFETY: the call's borrows last until it has ended. Should anything unwind before that,
+        // dropping `access` ends it.
+        let ran = unsafe {
+            access.run(
+                &self.launch_of(checked, call),
+                #[inline(always)]
+                |cache| self.schedule(checked, cache),
+            )
+        };
+        ran.map_err(|error| self.blamed(error))
+    }
+
+    /// Runs any call to its end, though only a message in the quickest way.
+    #[inline(never)]
+    pub(super) fn run_other(
+        &self,
+        access: &mut Access<'_>,
+        call: &Prepared<'_>,
+        status: &mut Status,
+    ) -> Result<(), Box<Error>> {
+        if self.send_at_once(access, call) {
+            return Ok(());
+        }
+        if let Task::Receive(selector, Some(into)) = call.task
+            // SAFETY: as in `block_on`.
+            && let Some(found) = unsafe { access.receive_soon(self.inner.context, selector, into) }
+        {
+            *status = found;
+            return Ok(());
+        }
+        // SAFETY: likewise.
+        let id = unsafe { self.launch(access, call, None) }?;
         *status = access.wait(id).map_err(|error| self.blamed(error))?;
         Ok(())
+    }
+
+    /// Whether the call is a send, and has ended with no more ado.
+    #[inline(always)]
+    pub(super) fn send_at_once(&self, access: &mut Access<'_>, call: &Prepared<'_>) -> bool {
+        // SAFETY: the call borrows its payload.
+        matches!(&call.task, Task::Send(letter) if unsafe { access.send_at_once(self.inner.context, letter) })
     }
 
     /// Starts a call whose caller goes on with something else.
     ///
     /// # Safety
     ///
-    /// `call` is neither moved nor used until the call that this starts has ended.
-    pub(crate) unsafe fn begin<B>(
+    /// What `call` borrows is neither moved nor used until the call that this starts has ended.
+    #[inline(always)]
+    pub(crate) unsafe fn begin(
         &self,
-        call: &mut (dyn Held<B> + Send + '_),
+        call: Described<'_>,
         pinned: Option<&Pinned>,
     ) -> Result<CallId, Box<Error>> {
-        let call = call.describe();
         let large = call.0.as_ref().is_ok_and(|operation| operation.bytes() >= WORTH_A_WAKE_UP);
-        let call = self.prepare(call);
+        // SAFETY: as the caller promises.
+        unsafe { self.set_off(&self.prepare(call), pinned, large) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
+    unsafe fn set_off(
+        &self,
+        call: &Prepared<'_>,
+        pinned: Option<&Pinned>,
+        large: bool,
+    ) -> Result<CallId, Box<Error>> {
         let mut access = self.access()?;
         // SAFETY: as the caller promises.
-        let id = unsafe { self.launch(&mut access, &call, pinned) }?;
+        let id = unsafe { self.launch(&mut access, call, pinned) }?;
         if large {
             access.hurry();
         }
@@ -116,9 +186,8 @@ impl Communicator {
     /// Inlined into each typed call, where nearly all checks fold to nothing.
     #[inline(always)]
     pub(super) fn prepare<'a>(&self, (operation, timeout): Described<'a>) -> Prepared<'a> {
-        let unless = |check: Result<()>, task| {
-            check.map_or_else(|error| Task::Refused(error.into()), |()| task)
-        };
+        let timeout = timeout.or(self.timeout);
+
         let task = match operation {
             Err(error) => Task::Fatal(error.into()),
             Ok(Operation::Collective(exchange)) => match Checked::new(&exchange, self.inner.seat) {
@@ -126,19 +195,31 @@ impl Communicator {
                 Err(error) => Task::Fatal(error),
             },
             Ok(Operation::Send { input, element, to, tag, synchronous }) => {
-                let letter =
-                    Letter { to, tag, bytes: input.bytes(element.size()), element, synchronous };
-                unless(self.check_peer("send to", to), Task::Send(letter))
+                match self.check_peer("send to", to) {
+                    Ok(()) => Task::Send(Letter {
+                        to,
+                        tag,
+                        bytes: input.bytes(element.size()),
+                        element,
+                        synchronous,
+                    }),
+                    Err(error) => Task::Refused(error.into()),
+                }
             }
             Ok(Operation::Receive { output, element, selector }) => {
-                let into = Some((output.bytes(element.size()), element));
-                unless(self.check_selector(selector), Task::Receive(selector, into))
+                self.receiving(selector, Some((output.bytes(element.size()), element)))
             }
-            Ok(Operation::Probe(selector)) => {
-                unless(self.check_selector(selector), Task::Receive(selector, None))
-            }
+            Ok(Operation::Probe(selector)) => self.receiving(selector, None),
         };
-        Prepared { task, timeout: timeout.or(self.timeout) }
+        Prepared { task, timeout }
+    }
+
+    #[inline(always)]
+    fn receiving(&self, selector: Selector, into: Option<(*mut [u8], Element)>) -> Task<'static> {
+        match self.check_selector(selector) {
+            Ok(()) => Task::Receive(selector, into),
+            Err(error) => Task::Refused(error.into()),
+        }
     }
 
     /// # Safety
@@ -152,32 +233,24 @@ impl Communicator {
         pinned: Option<&Pinned>,
     ) -> Result<CallId, Box<Error>> {
         let context = self.inner.context;
-        let deadline = || call.timeout.and_then(Deadline::from_now);
+
         let started = access.start(
             #[inline(always)]
             |engine, cache| match call.task {
                 Task::Collective(ref checked) => {
-                    let (key, lists) = (checked.key(self.inner.plans.id), checked.lists());
-                    let schedule = match pinned.filter(|pinned| pinned.fits(key, lists)) {
-                        Some(pinned) => &pinned.schedule,
-                        None => cache.get(key, lists, &Planning(self, checked)),
-                    };
+                    let schedule =
+                        match pinned.filter(|pinned| pinned.fits(checked, self.inner.plans.id)) {
+                            Some(pinned) => &pinned.schedule,
+                            None => self.schedule(checked, cache),
+                        };
                     // SAFETY: as the caller promises.
-                    unsafe {
-                        engine.start(
-                            context,
-                            checked.signature,
-                            schedule,
-                            checked.memory,
-                            deadline(),
-                        )
-                    }
+                    unsafe { engine.start(&self.launch_of(checked, call), schedule) }
                 }
                 // SAFETY: likewise.
-                Task::Send(letter) => unsafe { engine.send(context, letter, deadline()) },
+                Task::Send(letter) => unsafe { engine.send(context, letter, call.deadline()) },
                 // SAFETY: likewise.
                 Task::Receive(selector, into) => unsafe {
-                    engine.receive(context, selector, into, deadline())
+                    engine.receive(context, selector, into, call.deadline())
                 },
                 Task::Fatal(ref error) => {
                     engine.abort(context, Error::clone(error));
@@ -189,9 +262,21 @@ impl Communicator {
         started.map_err(|error| self.blamed(error))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn launch_of<'a>(&self, checked: &'a Checked<'_>, call: &Prepared<'_>) -> Launch<'a> {
+        let Checked { signature, ref memory, .. } = *checked;
+        Launch { context: self.inner.context, signature, memory, deadline: call.deadline() }
+    }
+
+    #[inline(always)]
+    fn schedule<'a>(&self, checked: &Checked<'_>, cache: &'a mut Cache) -> &'a Arc<Schedule> {
+        cache.get(checked.key(self.inner.plans.id), checked.lists(), &Planning(self, checked))
+    }
+
+    #[inline(always)]
     pub(super) fn check_selector(&self, selector: Selector) -> Result<()> {
-        selector.source.map_or(Ok(()), |source| self.check_peer("receive from", source))
+        let Some(source) = selector.source else { return Ok(()) };
+        self.check_peer("receive from", source)
     }
 
     #[inline]
@@ -230,8 +315,9 @@ impl Plan for Planning<'_> {
 impl Pinned {
     /// Whether the call is still the one that was planned. Its buffers may have been replaced.
     #[inline]
-    fn fits(&self, key: CacheKey, lists: Option<[&[usize]; 4]>) -> bool {
-        self.key == key
-            && self.lists.as_ref().map(|lists| lists.each_ref().map(Vec::as_slice)) == lists
+    fn fits(&self, checked: &Checked<'_>, planner: u64) -> bool {
+        self.key == checked.key(planner)
+            && self.lists.as_ref().map(|lists| lists.each_ref().map(Vec::as_slice))
+                == checked.lists()
     }
 }

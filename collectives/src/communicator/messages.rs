@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use super::Communicator;
 use super::launch::Prepared;
 use crate::call::{self, Held, OrAny, selector};
+use crate::raw::Operation;
 use crate::{Error, Rank, Result, Status};
 
 /// # Point to point
@@ -50,51 +51,42 @@ impl Communicator {
         from: impl OrAny<Rank>,
         tag: u32,
     ) -> Result<Status> {
-        self.run_both(call::send(input, to, tag), call::receive(output, from, tag))
-            .map(|(_, (_, status))| status)
+        let (mut send, mut receive) =
+            (call::send(input, to, tag), call::receive(output, from, tag));
+        self.run_both_raw(send.describe().0?, receive.describe().0?)
     }
 
-    /// Runs two calls at once, each to its end, and gives back their buffers or the first error.
+    /// Runs two operations of the [`raw`](crate::raw) layer at once, each to its end. Gives the first
+    /// error, or else what the second has found.
     #[inline(always)]
-    pub fn run_both<B, A, C, D>(
-        &self,
-        mut first: call::Call<B, A>,
-        mut second: call::Call<C, D>,
-    ) -> Result<(B, C)> {
-        let mut statuses = [Status::default(); 2];
-        self.block_on_both(
-            &self.prepare(first.describe()),
-            &self.prepare(second.describe()),
-            &mut statuses,
-        )
-        .map_err(|error| *error)?;
-        first.record(statuses[0]);
-        second.record(statuses[1]);
-        Ok((first.buffers, second.buffers))
+    pub fn run_both_raw(&self, first: Operation<'_>, second: Operation<'_>) -> Result<Status> {
+        let (first, second) = (&self.prepare((Ok(first), None)), &self.prepare((Ok(second), None)));
+        let mut status = Status::default();
+        self.block_on_both(first, second, &mut status).map_err(|error| *error)?;
+        Ok(status)
     }
 
     fn block_on_both(
         &self,
         first: &Prepared<'_>,
         second: &Prepared<'_>,
-        statuses: &mut [Status; 2],
+        status: &mut Status,
     ) -> Result<(), Box<Error>> {
-        let blamed = |error| self.blamed(error);
         let mut access = self.access()?;
+        if self.send_at_once(&mut access, first) {
+            return self.run_other(&mut access, second, status);
+        }
         // SAFETY: the borrows last until both waits are over. Should anything unwind before that,
         // dropping `access` ends the calls.
         let first = unsafe { self.launch(&mut access, first, None) }?;
-        // SAFETY: likewise.
-        let second = unsafe { self.launch(&mut access, second, None) };
-        let second = second
-            .and_then(|id| access.wait(id).map(|status| statuses[1] = status).map_err(blamed));
+        let second = self.run_other(&mut access, second, status);
         if let Err(error) = &second
             && !access.engine().has_ended(first)
         {
             // The first may need the second, and its buffer cannot be given back before it ends.
             access.engine().abort(self.inner.context, Error::clone(error));
         }
-        second.and(access.wait(first).map(|status| statuses[0] = status).map_err(blamed))
+        second.and(access.wait(first).map(drop).map_err(|error| self.blamed(error)))
     }
 
     /// Waits for a message, and says what it is without receiving it.

@@ -49,8 +49,8 @@ pub(crate) struct Checked<'a> {
     pub memory: Memory,
     in_place: bool,
     folding: Option<Folding>,
-    input: Side<'a>,
-    output: Side<'a>,
+    /// The input and the output of a v form.
+    sides: Option<[Side<'a>; 2]>,
 }
 
 macro_rules! refuse {
@@ -164,72 +164,16 @@ impl<'a> Checked<'a> {
 
         let operator = reduction.map(|reduction| reduction.operator).unwrap_or_default();
         let root = if collective.has_root() { root as u32 } else { 0 };
-        let signature = Signature { count: 0, root, element, collective, operator };
-        let folding = reduction.map(|reduction| reduction.folding);
-        let mut checked = Checked { signature, memory, in_place, folding, input, output };
-        match collective.is_varied() {
-            true => checked.check_blocks(seat.rank)?,
-            false => checked.signature.count = checked.count()? as u64,
-        }
-        Ok(checked)
-    }
-
-    /// The count that both buffers' lengths agree on.
-    #[inline(always)]
-    fn count(&self) -> Result<usize> {
-        let (input, output) = (&self.input, &self.output);
-        let count = match (input.holds, output.holds) {
-            (Holds::One, _) => input.len,
-            (_, Holds::One) => output.len,
-            (Holds::Blocks(blocks @ 1..), _) => input.len / blocks,
-            (_, Holds::Blocks(blocks @ 1..)) => output.len / blocks,
-            _ => 0,
-        };
-        for &Side { name, holds, len, .. } in [input, output] {
-            let collective = self.signature.collective;
-            match holds {
-                Holds::One if len != count => {
-                    refuse!(collective, "the {name} has {len} elements, but must have {count}")
-                }
-                Holds::Blocks(blocks) if count.checked_mul(blocks) != Some(len) => {
-                    refuse!(
-                        collective,
-                        "the {name} has {len} elements, which is not {blocks} blocks of {count}"
-                    )
-                }
-                _ => {}
+        let (sides, count, root) = match collective.is_varied() {
+            true => {
+                let (count, digest) = check_blocks(collective, input, output, seat.rank)?;
+                (Some([input, output]), count, digest.unwrap_or(root))
             }
-        }
-        Ok(count)
-    }
-
-    fn check_blocks(&mut self, rank: Rank) -> Result<()> {
-        let collective = self.signature.collective;
-        self.input.check(collective, false)?;
-        self.output.check(collective, true)?;
-        if let (Some(sent), Some(received)) = (self.input.own(rank), self.output.own(rank))
-            && sent != received
-            && !collective.is_neighborly()
-        {
-            refuse!(
-                collective,
-                "this rank's own block has {sent} elements in the input, but {received} in the output"
-            );
-        }
-        if collective == C::REDUCE_SCATTERV && self.input.layout.displacements.is_some() {
-            refuse!(collective, "the blocks must lie end to end");
-        }
-        if !collective.has_pairwise_counts() {
-            let counts = if collective == C::ALLGATHERV {
-                self.output.layout.counts
-            } else {
-                self.input.layout.counts
-            };
-            let digest = rustc_hash::FxBuildHasher.hash_one(counts);
-            self.signature.count = counts.iter().map(|&count| count as u64).sum();
-            self.signature.root = (digest ^ digest >> 32) as u32;
-        }
-        Ok(())
+            false => (None, common_count(collective, input, output)? as u64, root),
+        };
+        let signature = Signature { count, root, element, collective, operator };
+        let folding = reduction.map(|reduction| reduction.folding);
+        Ok(Checked { signature, memory, in_place, folding, sides })
     }
 
     /// What names this call's schedule among those of `planner`.
@@ -239,14 +183,19 @@ impl<'a> Checked<'a> {
         let wide = self
             .folding
             .map_or(0, |folding| (folding.wide as u32) << 2 | u32::from(folding.finishes) << 1);
-        CacheKey::new(planner, self.signature, wide | u32::from(self.in_place))
+        let mut signature = self.signature;
+        if self.sides.is_some() && !signature.collective.has_root() {
+            // These only sum up the lists.
+            (signature.count, signature.root) = (0, 0);
+        }
+        CacheKey::new(planner, signature, wide | u32::from(self.in_place))
     }
 
     /// The counts and displacements that the schedule depends on besides.
     #[inline]
     pub fn lists(&self) -> Option<[&[usize]; 4]> {
-        self.signature.collective.is_varied().then(|| {
-            let ([a, b], [c, d]) = (self.input.lists(), self.output.lists());
+        self.sides.as_ref().map(|[input, output]| {
+            let ([a, b], [c, d]) = (input.lists(), output.lists());
             [a, b, c, d]
         })
     }
@@ -255,10 +204,8 @@ impl<'a> Checked<'a> {
     pub fn pose<T>(&self, rank: Rank, plan: impl FnOnce(&Problem<'_>) -> T) -> T {
         let Signature { count, root, element, collective, .. } = self.signature;
         let element = element.size();
-        let (sends, mut receives) = match collective.is_varied() {
-            true => (self.input.blocks(element), self.output.blocks(element)),
-            false => Default::default(),
-        };
+        let blocks = |sides: [Side<'_>; 2]| sides.map(|side| side.blocks(element));
+        let [sends, mut receives] = self.sides.map(blocks).unwrap_or_default();
         if collective == C::REDUCE_SCATTERV && self.in_place {
             receives.push(0..sends[rank].len());
         }
@@ -278,7 +225,67 @@ impl<'a> Checked<'a> {
     }
 }
 
+/// The count that both buffers' lengths agree on.
+#[inline(always)]
+fn common_count(collective: C, input: Side<'_>, output: Side<'_>) -> Result<usize> {
+    let count = match (input.holds, output.holds) {
+        (Holds::One, _) => input.len,
+        (_, Holds::One) => output.len,
+        (Holds::Blocks(blocks @ 1..), _) => input.len / blocks,
+        (_, Holds::Blocks(blocks @ 1..)) => output.len / blocks,
+        _ => 0,
+    };
+    input.check_count(collective, count)?;
+    output.check_count(collective, count)?;
+    Ok(count)
+}
+/// Checks a v form. Gives its signature's count, and a digest of the counts if every rank knows them.
+fn check_blocks(
+    collective: C,
+    input: Side<'_>,
+    output: Side<'_>,
+    rank: Rank,
+) -> Result<(u64, Option<u32>)> {
+    input.check(collective, false)?;
+    output.check(collective, true)?;
+    if let (Some(sent), Some(received)) = (input.own(rank), output.own(rank))
+        && sent != received
+        && !collective.is_neighborly()
+    {
+        refuse!(
+            collective,
+            "this rank's own block has {sent} elements in the input, but {received} in the output"
+        );
+    }
+    if collective == C::REDUCE_SCATTERV && input.layout.displacements.is_some() {
+        refuse!(collective, "the blocks must lie end to end");
+    }
+    if collective.has_pairwise_counts() {
+        return Ok((0, None));
+    }
+    let counts = if collective == C::ALLGATHERV { output } else { input }.layout.counts;
+    let digest = rustc_hash::FxBuildHasher.hash_one(counts);
+    Ok((counts.iter().map(|&count| count as u64).sum(), Some((digest ^ digest >> 32) as u32)))
+}
+
 impl Side<'_> {
+    #[inline(always)]
+    fn check_count(self, collective: C, count: usize) -> Result<()> {
+        let Side { name, holds, len, .. } = self;
+        match holds {
+            Holds::One if len != count => {
+                refuse!(collective, "the {name} has {len} elements, but must have {count}")
+            }
+            Holds::Blocks(blocks) if count.checked_mul(blocks) != Some(len) => {
+                refuse!(
+                    collective,
+                    "the {name} has {len} elements, which is not {blocks} blocks of {count}"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn check(&self, collective: C, is_written: bool) -> Result<()> {
         let (Side { name, len, layout, .. }, Holds::Blocks(blocks)) = (*self, self.holds) else {
             return Ok(());

@@ -68,6 +68,7 @@ pub enum Operation<'a> {
 
 impl Operation<'_> {
     /// The length of its longer buffer.
+    #[inline(always)]
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Operation::Collective(Exchange { input, output, element, .. }) => {

@@ -47,6 +47,7 @@ pub(super) struct Flight<'a, B> {
 
 impl<'a, B> Flight<'a, B> {
     /// A call that has not started.
+    #[inline(always)]
     pub fn new<A: Send + 'a>(communicator: Cow<'a, Communicator>, call: Call<B, A>) -> Self
     where
         B: Send + 'a,
@@ -56,7 +57,8 @@ impl<'a, B> Flight<'a, B> {
         Flight { communicator, call, id: None, error: None, idle_polls: 0 }
     }
 
-    #[inline]
+    /// A call that has started. Its type is still known here, so that most checks fold to nothing.
+    #[inline(always)]
     pub fn launch<A: Send + 'a>(
         communicator: Cow<'a, Communicator>,
         call: Call<B, A>,
@@ -64,9 +66,12 @@ impl<'a, B> Flight<'a, B> {
     where
         B: Send + 'a,
     {
-        let mut flight = Flight::new(communicator, call);
-        match flight.begin(None) {
-            Ok(()) => Ok(flight),
+        let flight = Flight::new(communicator, call);
+        // SAFETY: the call has this type, and is neither used nor freed while `id` is set.
+        match unsafe {
+            flight.communicator.begin(flight.call.0.cast::<Call<B, A>>().as_mut().describe(), None)
+        } {
+            Ok(id) => Ok(Flight { id: Some(id), ..flight }),
             Err(error) => Err(Failed { error: *error, buffers: flight.into_buffers() }),
         }
     }
@@ -76,7 +81,8 @@ impl<'a, B> Flight<'a, B> {
     pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<(), Box<Error>> {
         self.wait();
         // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
-        self.id = Some(unsafe { self.communicator.begin(self.call.0.as_mut(), pinned) }?);
+        self.id =
+            Some(unsafe { self.communicator.begin(self.call.0.as_mut().describe(), pinned) }?);
         (self.error, self.idle_polls) = (None, 0);
         Ok(())
     }
@@ -96,7 +102,7 @@ impl<'a, B> Flight<'a, B> {
         self.error.as_deref().cloned().map_or(Ok(()), Err)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wait(&mut self) {
         self.check(|access, id| Some(access.wait(id)));
     }

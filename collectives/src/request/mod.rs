@@ -51,6 +51,7 @@ impl Communicator {
     ///     Ok(world.start(call::allreduce_in_place(mine, Sum))?.await?)
     /// }
     /// ```
+    #[inline(always)]
     pub fn start<B: Send + 'static, A: Send + 'static>(
         &self,
         call: Call<B, A>,

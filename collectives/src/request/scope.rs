@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rcoll_core::engine::CallId;
+use smallvec::SmallVec;
 
 use super::Pending;
 use super::flight::Flight;
@@ -23,7 +24,9 @@ pub struct Scope<'env> {
 
 /// The calls of a scope whose result nobody has taken. It does not rely on requests being dropped.
 #[derive(Default)]
-pub(super) struct Ledger(Mutex<Vec<Option<Entry>>>);
+pub(super) struct Ledger(Mutex<Entries>);
+
+type Entries = SmallVec<[Option<Entry>; 4]>;
 
 struct Entry {
     id: CallId,
@@ -66,7 +69,7 @@ impl Communicator {
     }
 
     /// Waits for the calls that a scope has left. After a `failure`, they may never end otherwise.
-    fn drain(&self, entries: Vec<Option<Entry>>, failure: Option<Error>) -> Result<()> {
+    fn drain(&self, entries: Entries, failure: Option<Error>) -> Result<()> {
         if let Some(error) = failure {
             self.fail(error);
         }
@@ -79,6 +82,7 @@ impl Communicator {
 
 impl<'env> Scope<'env> {
     /// Starts a call. Wait for the request to use its buffers within the scope, or just drop it.
+    #[inline(always)]
     pub fn start<B: Send + 'env, A: Send + 'env>(
         &self,
         call: Call<B, A>,
@@ -91,15 +95,19 @@ impl<'env> Scope<'env> {
 }
 
 impl Ledger {
-    fn entries(&self) -> MutexGuard<'_, Vec<Option<Entry>>> {
+    #[inline]
+    fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The request has taken the call's result.
+    #[inline]
     pub(super) fn strike(&self, entry: usize) {
         let mut entries = self.entries();
         entries[entry] = None;
-        while entries.pop_if(|last| last.is_none()).is_some() {}
+        while matches!(entries.last(), Some(None)) {
+            entries.pop();
+        }
     }
 
     /// The request was dropped before it took the call's result.

@@ -1,6 +1,7 @@
 //! What goes into a call, what comes out, and what the engine keeps in between.
 
 use std::ptr;
+
 use std::time::{Duration, Instant};
 
 use super::Context;
@@ -8,6 +9,7 @@ use super::run::Run;
 use super::watchdog::Stall;
 use crate::frame::Header;
 use crate::kernel::{Kernel, MoveOnly};
+
 use crate::signature::Signature;
 use crate::{Error, Rank};
 
@@ -44,6 +46,19 @@ impl Default for Memory {
         let nothing = ptr::slice_from_raw_parts_mut(ptr::dangling_mut(), 0);
         Memory { input: nothing, output: nothing, kernel: &MoveOnly, grain: 1 }
     }
+}
+
+/// A collective to start.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// Where it takes its place in the order of calls.
+    pub context: Context,
+    /// What all ranks must agree on.
+    pub signature: Signature,
+    /// What its schedule works on.
+    pub memory: &'a Memory,
+    /// When it times out.
+    pub deadline: Option<Deadline>,
 }
 
 /// Which point-to-point messages a receive takes. `None` stands for any.

@@ -1,12 +1,12 @@
 //! Contexts: the independent orders of calls that communicators and lanes stand for.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::notice::Name;
 use super::wire::LETTER;
+use crate::frame::Header;
 use crate::signature::Signature;
 use crate::{Error, Rank, Result};
 
@@ -60,8 +60,8 @@ pub(super) struct Record {
     pub membership: Membership,
     /// The number of the next collective.
     pub calls: u32,
-    /// The signatures of the latest collectives, oldest first.
-    history: VecDeque<Signature>,
+    /// The signatures of the latest collectives, by their number modulo [`HISTORY`].
+    history: Vec<Signature>,
     /// The owner, and each running call.
     holders: usize,
     pub failure: Option<Error>,
@@ -74,13 +74,19 @@ pub(super) struct Record {
 }
 
 impl Record {
+    /// The header of the next collective's frames.
+    #[inline(always)]
+    pub fn next_header(&self, signature: Signature) -> Header {
+        Header { context: self.membership.id.0, call: self.calls, signature, ..Header::default() }
+    }
+
     /// Gives a collective its number.
     #[inline]
     pub fn number(&mut self, signature: Signature) -> u32 {
-        if self.history.len() == HISTORY {
-            self.history.pop_front();
+        match self.history.get_mut(self.calls as usize % HISTORY) {
+            Some(oldest) => *oldest = signature,
+            None => self.history.push(signature),
         }
-        self.history.push_back(signature);
         self.calls = self.calls.wrapping_add(1);
         self.calls.wrapping_sub(1)
     }
@@ -93,7 +99,7 @@ impl Record {
     /// The signature of a collective that started not long ago.
     pub fn recall(&self, call: u32) -> Option<Signature> {
         let back = self.calls.wrapping_sub(call) as usize;
-        self.history.get(self.history.len().checked_sub(back)?).copied()
+        (1..=self.history.len()).contains(&back).then(|| self.history[call as usize % HISTORY])
     }
 }
 
@@ -114,7 +120,7 @@ impl Contexts {
         let record = Record {
             membership,
             calls: 0,
-            history: VecDeque::new(),
+            history: Vec::new(),
             holders: 1,
             failure,
             excused: false,

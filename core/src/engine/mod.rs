@@ -11,11 +11,13 @@
 mod agreements;
 mod call;
 mod context;
+mod dash;
 mod express;
 mod failure;
 mod notice;
 mod recent;
 mod run;
+mod site;
 mod watchdog;
 mod wire;
 
@@ -24,7 +26,7 @@ use std::sync::Arc;
 use self::agreements::Agreements;
 pub use self::agreements::Verdict;
 use self::call::{Call, State};
-pub use self::call::{CallId, Deadline, Memory, Selector, Status};
+pub use self::call::{CallId, Deadline, Launch, Memory, Selector, Status};
 use self::context::Contexts;
 pub use self::context::{Context, ContextId, Membership};
 use self::express::Express;
@@ -36,6 +38,7 @@ use crate::control::Control;
 use crate::element::Element;
 use crate::frame::{Header, Kind};
 use crate::schedule::Schedule;
+
 use crate::signature::{Collective, Signature};
 use crate::transport::{Pause, Transport};
 use crate::{Error, Rank, Result};
@@ -128,33 +131,41 @@ impl Engine {
     ///
     /// # Safety
     ///
-    /// Until the call has ended, the buffers and the kernel in `memory` stay valid for any thread,
+    /// Until the call has ended, its buffers and its kernel stay valid for any thread,
     /// nothing writes the input, and nothing else uses the output.
     #[inline(always)]
     pub unsafe fn start(
         &mut self,
-        context: Context,
-        signature: Signature,
+        launch: &Launch<'_>,
         schedule: &Arc<Schedule>,
-        memory: Memory,
-        deadline: Option<Deadline>,
     ) -> Result<CallId> {
+        self.resume(launch, schedule, 0)
+    }
+
+    /// Starts a collective that has `taken` its first steps already.
+    #[inline(never)]
+    fn resume(
+        &mut self,
+        launch: &Launch<'_>,
+        schedule: &Arc<Schedule>,
+        taken: usize,
+    ) -> Result<CallId> {
+        let Launch { context, signature, memory, deadline } = *launch;
         let Some(id) = self.admit(context, signature, deadline) else {
             let error = self.refusal(context);
             self.abort(context, error.clone());
             return Err(error);
         };
         let (record, call) = (&mut self.contexts[context], &mut self.calls[id.index()]);
-        let number = *call.number.insert(record.number(signature));
-        let header = Header {
-            context: record.membership.id.0,
-            call: number,
-            signature,
-            ..Header::default()
-        };
-        call.run.load(schedule, header, memory);
-        self.set_off(id);
-        self.compare_with_early(header.context, number);
+        let header = record.next_header(signature);
+        call.number = Some(record.number(signature));
+        match call.run.load(schedule, header, memory, taken, &mut self.spare_scratch) {
+            Ok(()) if call.run.is_sequential() => self.try_express(Express::Collective(id)),
+            Ok(()) => self.unfold(id),
+            Err(error) => self.fail(context, *error),
+        }
+        self.settle();
+        self.compare_with_early(header.context, header.call);
         Ok(id)
     }
 
@@ -170,23 +181,13 @@ impl Engine {
         letter: Letter,
         deadline: Option<Deadline>,
     ) -> Result<CallId> {
-        let Letter { to, tag, bytes, element, synchronous } = letter;
-        let membership = &self.contexts[context].membership;
-        let (wire_context, peer) = (membership.id.0 | LETTER, membership.members[to]);
-        let count = bytes.len().checked_div(element.size()).unwrap_or(0) as u64;
-        let signature = Signature {
-            count,
-            root: membership.rank as u32,
-            element,
-            ..Signature::of(Collective::SEND)
-        };
+        let (Letter { bytes, synchronous, .. }, (peer, mut header)) =
+            (letter, self.address(context, &letter));
         // A rank that only sends has no other reason to read the credit that has come back.
         while self.wire.lacks_credit(peer, bytes.len()) && self.sweep() {}
-        let id = self.admit(context, signature, deadline).ok_or_else(|| self.refusal(context))?;
-
-        let kind = if synchronous { Kind::ASK } else { Kind::EAGER };
-        let (call, len) = (self.wire.next_letter(peer), bytes.len() as u32);
-        let header = Header { context: wire_context, call, tag, len, signature, kind };
+        let id =
+            self.admit(context, header.signature, deadline).ok_or_else(|| self.refusal(context))?;
+        header.call = self.wire.next_letter(peer);
         if (!synchronous && self.wire.send_at_once(peer, &header, bytes))
             || self
                 .wire
@@ -347,6 +348,18 @@ impl Engine {
         self.wire.release_transport()
     }
 
+    /// The job's rank that a letter goes to, and its header but for its number.
+    #[inline(always)]
+    fn address(&self, context: Context, letter: &Letter) -> (Rank, Header) {
+        let Letter { to, tag, bytes, element, synchronous } = *letter;
+        let Membership { id, members, rank, .. } = &self.contexts[context].membership;
+        let count = bytes.len().checked_div(element.size()).unwrap_or(0) as u64;
+        let signature =
+            Signature { count, root: *rank as u32, element, ..Signature::of(Collective::SEND) };
+        let (len, kind) = (bytes.len() as u32, if synchronous { Kind::ASK } else { Kind::EAGER });
+        (members[to], Header { context: id.0 | LETTER, call: 0, tag, len, signature, kind })
+    }
+
     #[inline]
     fn select(&self, context: Context, selector: Selector) -> (u64, Selector) {
         let Membership { id, members, .. } = &self.contexts[context].membership;
@@ -406,17 +419,6 @@ impl Engine {
         self.health(context).err().unwrap_or_else(full)
     }
 
-    /// Takes the first steps of a collective.
-    fn set_off(&mut self, id: CallId) {
-        let call = &mut self.calls[id.index()];
-        match call.run.prepare(&mut self.spare_scratch) {
-            Ok(()) if call.run.is_sequential() => return self.try_express(Express::Collective(id)),
-            Ok(()) => self.unfold(id),
-            Err(error) => self.fail(self.calls[id.index()].context, *error),
-        }
-        self.settle();
-    }
-
     /// Runs the rest of a collective by its graph.
     #[inline(never)]
     fn unfold(&mut self, id: CallId) {
@@ -439,7 +441,7 @@ impl Engine {
 
     /// Acts on what the wire has reported, and lets out what that sends. Every method that may have
     /// changed anything ends with this.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self) {
         if !self.wire.reports.is_empty() {
             self.read_reports();

@@ -1,28 +1,21 @@
-//! One schedule in progress: which steps are ready, and what each of them does.
+//! One schedule in progress: which steps are ready, and starting them.
 
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::Arc;
 
 use super::Memory;
-use super::wire::{Attempt, Fold, Incoming, Key, Onward, Outgoing, Token, Wire};
+use super::site::{Site, scratch_len};
+use super::wire::{Attempt, Incoming, Key, Onward, Outgoing, Token, Wire};
 use crate::frame::Header;
-use crate::kernel::guarded;
-use crate::schedule::{Action, Buffer, Operand, Region, Relay, Schedule, Step};
-
+use crate::schedule::{Action, Relay, Schedule, Step};
 use crate::{Error, Rank, Result};
-
-const SCRATCH_ALIGN: usize = 64;
 
 /// Keeps its allocations from one call to the next.
 #[derive(Default)]
 pub(super) struct Run {
     schedule: Arc<Schedule>,
-    header: Header,
-    memory: Memory,
+    site: Site,
     pub scratch: Box<[u8]>,
-    /// Where the first lap's scratch memory starts, and how far apart those of the laps are.
-    scratch_layout: (*mut u8, usize),
     cursor: Cursor,
     /// How many steps were taken in order, before the graph took over.
     position: usize,
@@ -53,38 +46,32 @@ struct Lap {
 }
 
 impl Run {
-    /// Makes this the start of a call.
+    /// Makes this a call that has `taken` so many steps. Its scratch memory is the last of `spare`,
+    /// if that is enough.
     #[inline(always)]
-    pub fn load(&mut self, schedule: &Arc<Schedule>, header: Header, memory: Memory) {
+    pub fn load(
+        &mut self,
+        schedule: &Arc<Schedule>,
+        header: Header,
+        memory: &Memory,
+        taken: usize,
+        spare: &mut Vec<Box<[u8]>>,
+    ) -> Result<(), Box<Error>> {
         if !Arc::ptr_eq(&self.schedule, schedule) {
             self.schedule = schedule.clone();
         }
-        (self.header, self.memory, self.position) = (header, memory, 0);
-    }
-
-    /// Checks the buffers, and finds scratch memory, if possible in `spare`.
-    #[inline]
-    pub fn prepare(&mut self, spare: &mut Vec<Box<[u8]>>) -> Result<(), Box<Error>> {
-        let Run { schedule, memory, .. } = &*self;
-        if schedule.extent(Buffer::Input) > memory.input.len()
-            || schedule.extent(Buffer::Output) > memory.output.len()
-        {
-            return Err(Error::Argument(format!(
-                "the buffers are too short for {}",
-                self.header.signature
-            ))
-            .into());
+        (self.site.header, self.position) = (header, taken);
+        if !memory.covers(schedule) {
+            let short = format!("the buffers are too short for {}", header.signature);
+            return Err(Error::Argument(short).into());
         }
-        let apart = schedule.extent(Buffer::Scratch).next_multiple_of(SCRATCH_ALIGN);
-        if apart > 0 {
-            let len = apart * schedule.window() + SCRATCH_ALIGN;
+        if let len @ 1.. = scratch_len(schedule) {
             let allocate = || bytemuck::try_zeroed_slice_box(len).ok();
             let scratch = spare.pop().filter(|spare| spare.len() >= len).or_else(allocate);
             self.scratch = scratch
                 .ok_or_else(|| Error::Limit(format!("no memory for {len} bytes of scratch")))?;
         }
-        let start = self.scratch.as_mut_ptr();
-        self.scratch_layout = (start.wrapping_add(start.align_offset(SCRATCH_ALIGN)), apart);
+        self.site = Site::new(header, memory, &mut self.scratch);
         Ok(())
     }
 
@@ -101,31 +88,8 @@ impl Run {
     /// Takes steps in order, for as long as each can end at once.
     #[inline]
     pub fn sprint(&mut self, members: &[Rank], wire: &mut Wire) -> Attempt {
-        for step in &self.schedule.as_sequence().unwrap_or_default()[self.position..] {
-            let at = |region| self.locate(region, 0, 0);
-            let attempt = match step.action {
-                Action::Send { to, from } => {
-                    match wire.send_at_once(
-                        members[to.peer as usize],
-                        &self.header(to.first, from),
-                        at(from),
-                    ) {
-                        true => Attempt::Done,
-                        false => Attempt::Declined,
-                    }
-                }
-                Action::Receive { from, into, with } => {
-                    let (expected, fold) = (self.header(from.first, into), self.fold(with, at));
-                    wire.receive_at_once(members[from.peer as usize], &expected, at(into), fold)
-                }
-                _ => self.compute(step, at, wire).map_or_else(Attempt::Failed, |()| Attempt::Done),
-            };
-            if !matches!(attempt, Attempt::Done) {
-                return attempt;
-            }
-            self.position += 1;
-        }
-        Attempt::Done
+        let steps = self.schedule.as_sequence().unwrap_or_default();
+        self.site.sprint(steps, &mut self.position, members, wire)
     }
 
     /// Sets the graph up for the steps that have not been taken in order.
@@ -148,7 +112,7 @@ impl Run {
 
     /// The id of the call's context.
     pub fn context(&self) -> u64 {
-        self.header.context
+        self.site.header.context
     }
 
     /// Notes that a step has ended and, if it was `relayed`, the send after it too.
@@ -188,101 +152,30 @@ impl Run {
         let lap = &self.cursor.laps[token.lap as usize];
         let steps = self.schedule.steps(&self.schedule.sections()[lap.section]);
         let step = &steps[token.step as usize];
-        let at = |region| self.locate(region, token.lap as usize, lap.shift);
+        let site = self.site.of_lap(&self.schedule, token.lap as usize, lap.shift);
         match step.action {
             Action::Send { to, from } => {
-                let (peer, header) =
-                    (members[to.peer as usize], self.header(to.tag(lap.number), from));
-                let message = Outgoing {
-                    token: Some(token),
-                    header,
-                    bytes: at(from),
-                    grain: self.memory.grain,
-                };
-                Ok(wire.send(peer, message))
+                let (header, bytes) = (site.header(to.tag(lap.number), from), site.at(from));
+                let message = Outgoing { token: Some(token), header, bytes, grain: site.grain };
+                Ok(wire.send(members[to.peer as usize], message))
             }
             Action::Receive { from, into, with } => {
                 let Header { context, call, tag, signature, .. } =
-                    self.header(from.tag(lap.number), into);
+                    site.header(from.tag(lap.number), into);
                 let key = Key { context, call, tag, peer: members[from.peer as usize] };
                 let onward = step
                     .relay
                     .and_then(|relay| onward(relay, &steps[token.step as usize + 1], lap, members));
-                wire.receive(Incoming {
-                    token,
-                    key,
-                    signature,
-                    bytes: at(into),
-                    fold: self.fold(with, at),
-                    onward,
-                });
+                let (bytes, fold) = (site.at(into), site.fold(with));
+                wire.receive(Incoming { token, key, signature, bytes, fold, onward });
                 Ok(false)
             }
             Action::OffloadedBarrier => {
-                wire.barrier(token, self.header.context, self.header.call);
+                wire.barrier(token, site.header.context, site.header.call);
                 Ok(false)
             }
-            _ => self.compute(step, at, wire).map(|()| true),
+            _ => site.compute(step, wire).map(|()| true),
         }
-    }
-
-    /// Takes a step that involves no peer.
-    #[inline]
-    fn compute(
-        &self,
-        step: &Step,
-        at: impl Fn(Region) -> *mut [u8],
-        wire: &mut Wire,
-    ) -> Result<(), Box<Error>> {
-        let (kernel, Some(into)) = (self.memory.kernel, step.action.writes()) else {
-            return Ok(());
-        };
-        wire.will_write(into.len);
-        // SAFETY: `prepare` checked the regions against the buffers, which the caller of
-        // `Engine::start` keeps valid along with the kernel. The builder checked how the regions of
-        // an action overlap, and made it wait for all other users of them.
-        guarded(|| unsafe {
-            match step.action {
-                Action::Copy { from, into } => {
-                    (*kernel).copy(at(from).cast(), at(into).cast(), into.len)
-                }
-                Action::Reduce { left, right, into } => {
-                    (*kernel).combine(at(left).cast(), at(right).cast(), at(into).cast(), into.len)
-                }
-                Action::Widen { from, into } => (*kernel).widen(at(from), at(into)),
-                Action::Finish { from, into, terms } => {
-                    (*kernel).finish(at(from), at(into), terms as usize)
-                }
-                _ => {}
-            }
-        })
-    }
-
-    #[inline]
-    fn locate(&self, region: Region, lap: usize, shift: usize) -> *mut [u8] {
-        let (base, shift) = match region.buffer {
-            Buffer::Input => (self.memory.input.cast::<u8>().cast_mut(), shift),
-            Buffer::Output => (self.memory.output.cast(), shift),
-            Buffer::Scratch => (self.scratch_layout.0, self.scratch_layout.1 * lap),
-        };
-        ptr::slice_from_raw_parts_mut(base.wrapping_add(region.offset + shift), region.len)
-    }
-
-    #[inline]
-    fn fold(&self, with: Option<Operand>, at: impl Fn(Region) -> *mut [u8]) -> Option<Fold> {
-        let (kernel, operand_first) = (self.memory.kernel, matches!(with, Some(Operand::Left(_))));
-        with.map(|with| Fold { kernel, operand: at(with.region()).cast(), operand_first })
-    }
-
-    /// The header of the message of `region`, if that goes as one frame.
-    #[inline]
-    fn header(&self, tag: u32, region: Region) -> Header {
-        let mut header = Header { tag, len: region.len as u32, ..self.header };
-        let signature = &mut header.signature;
-        if signature.collective.has_pairwise_counts() {
-            signature.count = region.len.div_ceil({ signature.element }.size().max(1)) as u64;
-        }
-        header
     }
 }
 

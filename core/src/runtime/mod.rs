@@ -7,6 +7,7 @@
 mod access;
 mod background;
 mod closing;
+mod dash;
 mod fork;
 mod observe;
 mod pace;
@@ -23,7 +24,7 @@ pub use self::access::Access;
 use self::background::Background;
 use self::observe::Observation;
 pub use self::observe::{CallRecord, Counters, Observer, PeerCounters, Tally};
-use self::pace::{Manners, Pace};
+use self::pace::{Idle, Manners, Pace};
 use crate::control::{Control, Event, Listener};
 use crate::engine::Engine;
 use crate::place::Place;
@@ -92,6 +93,8 @@ struct State {
     due: Vec<Watch>,
     poller: Poller,
     manners: Manners,
+    /// How long a call has waited before it was registered.
+    idle: Idle,
     /// Whether a thread is in [`Bell::sleep`].
     asleep: bool,
     /// Threads that wait on [`Shared::news`].
@@ -138,6 +141,7 @@ impl Runtime {
             due: Vec::new(),
             poller: Poller::Nobody,
             manners: Manners::default(),
+            idle: Idle::default(),
             asleep: false,
             followers: 0,
             round: 0,

@@ -61,6 +61,18 @@ pub(super) struct Manners {
     wary_for: Duration,
 }
 
+impl Idle {
+    /// Makes the next pause a sleep.
+    pub fn tire(&mut self) {
+        self.tired = true;
+    }
+
+    #[inline]
+    pub fn is_tired(&self) -> bool {
+        self.tired
+    }
+}
+
 impl Manners {
     /// Yields, or returns `false` if it is better to sleep.
     #[inline]

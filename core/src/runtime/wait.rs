@@ -43,7 +43,7 @@ impl Access<'_> {
     /// Polls until `done`.
     #[inline]
     pub(super) fn poll_until(&mut self, role: Poller, done: impl Fn(&State) -> bool) {
-        let (mut idle, mut passes) = (Idle::default(), 0u32);
+        let (mut idle, mut passes) = (std::mem::take(&mut self.state().idle), 0u32);
         while !done(self.state()) {
             let moved = self.engine().progress();
             if done(self.state()) {

@@ -21,11 +21,7 @@ impl CacheKey {
     /// schedules. `variant` is what else this rank's depends on, such as being in place.
     #[inline(always)]
     pub fn new(planner: u64, signature: Signature, variant: u32) -> CacheKey {
-        let Signature { mut count, mut root, element, collective, operator } = signature;
-        if collective.is_varied() && !collective.has_pairwise_counts() {
-            // These only sum up the blocks.
-            (count, root) = (0, 0);
-        }
+        let Signature { count, root, element, collective, operator } = signature;
         let codes = u32::from(bytemuck::cast::<_, u8>(collective)) << 8
             | u32::from(bytemuck::cast::<_, u8>(operator));
         let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);

@@ -13,7 +13,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rcoll_core::control::{Control, Event};
-use rcoll_core::engine::{CallId, Context, ContextId, Deadline, Engine, Membership, Memory};
+use rcoll_core::engine::{
+    CallId, Context, ContextId, Deadline, Engine, Launch, Membership, Memory,
+};
 use rcoll_core::kernel::Kernel;
 use rcoll_core::place::Place;
 use rcoll_core::schedule::{Buffer, Schedule};
@@ -250,12 +252,11 @@ impl Simulation {
         let ((input, output), now) = (buffers, self.origin + self.now());
         let memory = Memory { input, output, kernel: &raw const *call.kernel, grain: call.grain };
         let deadline = call.timeout.map(|after| Deadline { at: now + after, after });
+        let launch = Launch { context, signature: call.signature, memory: &memory, deadline };
         let process = &mut self.ranks[rank];
         // SAFETY: `calls` keeps the buffers and the kernel until the call has ended. Ranks share
         // phantom buffers, but run one at a time and neither read nor write them.
-        match unsafe {
-            process.engine.start(context, call.signature, &call.schedule, memory, deadline)
-        } {
+        match unsafe { process.engine.start(&launch, &call.schedule) } {
             Ok(id) => process.calls.push((id, call)),
             Err(error) => self.outcomes.push(Outcome { rank, at: self.now(), result: Err(error) }),
         }

@@ -37,7 +37,8 @@ pub struct Fold {
 
 enum Kernel {
     Predefined(&'static Reduction<'static>),
-    User(UserKernel),
+    /// Boxed, so that no pointer leads into a call's description, which can then stay in registers.
+    User(Box<UserKernel>),
 }
 
 impl Fold {
@@ -67,7 +68,7 @@ impl Fold {
         let element = Element::opaque(datatype.size())
             .ok_or_else(|| error!(ERR_TYPE, "the datatype is too large to reduce"))?;
         let kernel = UserKernel { function, commutative, datatype: datatype.clone() };
-        Ok(Fold { element, per_item: 1, kernel: Kernel::User(kernel) })
+        Ok(Fold { element, per_item: 1, kernel: Kernel::User(Box::new(kernel)) })
     }
 
     #[inline]

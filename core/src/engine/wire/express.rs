@@ -22,7 +22,7 @@ pub(in crate::engine) enum Attempt {
 
 impl Wire {
     /// Sends a message as one eager frame with this header, if that is possible now.
-    #[inline]
+    #[inline(always)]
     pub fn send_at_once(&mut self, rank: Rank, header: &Header, bytes: *const [u8]) -> bool {
         let (peer, len) = (&self.peers[rank], bytes.len());
         let sent = peer.takes_at_once(len) && self.emit(rank, header, bytes);
@@ -33,9 +33,16 @@ impl Wire {
         sent
     }
 
+    /// Likewise for a letter, which gets its number.
+    #[inline(always)]
+    pub fn send_letter_at_once(&mut self, rank: Rank, header: Header, bytes: *const [u8]) -> bool {
+        let header = Header { call: self.peers[rank].letters_out, ..header };
+        self.send_at_once(rank, &header, bytes).then(|| self.next_letter(rank)).is_some()
+    }
+
     /// Receives a message, if the next frame from its sender has exactly the `expected` header.
     /// No other receive may be posted.
-    #[inline]
+    #[inline(always)]
     pub fn receive_at_once(
         &mut self,
         rank: Rank,
@@ -43,7 +50,7 @@ impl Wire {
         bytes: *mut [u8],
         fold: Option<Fold>,
     ) -> Attempt {
-        self.take_at_once(rank, bytes, fold, |header| header == expected)
+        self.take_at_once(rank, bytes, fold, |header| header.is(expected))
     }
 
     /// Receives a letter, if the next frame from its sender is all of one that fits. Nothing else may

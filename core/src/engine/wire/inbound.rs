@@ -336,17 +336,22 @@ impl Wire {
     }
 
     /// Gives the budget of a frame back to its sender, in large amounts so that it is seldom.
-    #[inline]
+    #[inline(always)]
     pub(super) fn repay(&mut self, rank: Rank, header: &Header) {
         let peer = &mut self.peers[rank];
         if header.kind == Kind::EAGER {
             peer.owed += header.len as usize + FRAME_COST;
         }
         if peer.owed >= self.budget / 2 {
-            let signature =
-                Signature { count: std::mem::take(&mut peer.owed) as u64, ..Signature::default() };
-            self.signal(rank, Header { kind: Kind::CREDIT, signature, ..Header::default() });
+            self.send_credit(rank);
         }
+    }
+
+    #[cold]
+    fn send_credit(&mut self, rank: Rank) {
+        let count = std::mem::take(&mut self.peers[rank].owed) as u64;
+        let signature = Signature { count, ..Signature::default() };
+        self.signal(rank, Header { kind: Kind::CREDIT, signature, ..Header::default() });
     }
 
     #[inline]
