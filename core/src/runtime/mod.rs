@@ -175,6 +175,7 @@ impl Runtime {
         }
         let mut access = Access::new(&self.shared, self.shared.lock());
         access.read_mail();
+        self.shared.pace.count_call(&mut access.state().manners);
         Ok(access)
     }
 }

@@ -16,6 +16,10 @@ const SPINS_IN_KERNEL: u32 = 2;
 /// Yields between two looks at the clock.
 const YIELDS_PER_LOOK: u32 = 4;
 
+/// Where ranks share a core and a message costs more than a switch: the most calls between two
+/// yields. A rank that runs further ahead holds up its rivals, and the cores that wait for them.
+const CALLS_PER_TURN: u32 = 8;
+
 /// One in so many yields is timed, while none has been slow.
 const YIELDS_PER_SAMPLE: u32 = 7;
 /// A yield that takes this long has cost a time slice.
@@ -37,6 +41,7 @@ pub(super) struct Pace {
     /// For each rank, whether it may be waiting for this rank's core.
     rivals: Box<[bool]>,
     spins_crowded: u32,
+    short_turns: bool,
     spin: Duration,
 }
 
@@ -53,6 +58,8 @@ pub(super) struct Idle {
 /// a whole time slice, whereas one that sleeps gets it back as soon as it is woken.
 #[derive(Default)]
 pub(super) struct Manners {
+    /// Calls since the last yield.
+    calls: u32,
     yields: u32,
     /// Rises with each slow yield, and falls with each quick one.
     suspicion: u32,
@@ -77,7 +84,7 @@ impl Manners {
     /// Yields, or returns `false` if it is better to sleep.
     #[inline]
     pub fn give_way(&mut self) -> bool {
-        self.yields = self.yields.wrapping_add(1);
+        (self.calls, self.yields) = (0, self.yields.wrapping_add(1));
         if self.suspicion == 0 && !self.yields.is_multiple_of(YIELDS_PER_SAMPLE) {
             std::thread::yield_now();
             return true;
@@ -118,6 +125,7 @@ impl Pace {
         let spins_crowded = if link == LinkKind::Memory { SPINS_CROWDED } else { SPINS_IN_KERNEL };
         Pace {
             spins_crowded,
+            short_turns: here.crowded && link == LinkKind::Network,
             crowded: here.crowded,
             rivals: places.iter().map(rival).collect(),
             spin,
@@ -126,6 +134,17 @@ impl Pace {
 
     pub fn is_crowded(&self) -> bool {
         self.crowded
+    }
+
+    /// Counts a call, and yields if this rank's turn has been long enough.
+    #[inline(always)]
+    pub fn count_call(&self, manners: &mut Manners) {
+        if self.short_turns {
+            manners.calls += 1;
+            if manners.calls >= CALLS_PER_TURN {
+                manners.give_way();
+            }
+        }
     }
 
     /// What to do after a pass in which nothing moved.
