@@ -9,10 +9,13 @@ pub const ALGORITHM: Algorithm =
     Algorithm { tile: 128 * KIB, widens_late: true, ..Algorithm::new("direct", run) };
 
 pub fn run(team: &mut Team, _: &Recipe, task: &Task) {
-    let (below, above) = ((0..team.rank()).rev(), team.rank() + 1..team.size());
-    // Blocks leave in the order in which their owners want them.
-    above.clone().chain(below.clone()).for_each(|peer| team.send(peer, task.sends[peer]));
-    let (mut sum, peers) = (task.sends[team.rank()], below.chain(above));
+    // Blocks leave round the ring, so that no owner gets several at once.
+    for distance in 1..team.size() {
+        let peer = team.ahead(distance);
+        team.send(peer, task.sends[peer]);
+    }
+    let peers = (0..team.rank()).rev().chain(team.rank() + 1..team.size());
+    let mut sum = task.sends[team.rank()];
     if let Some(wide) = team.wide {
         return fold_wide(team, peers, sum, task.output, wide);
     }
