@@ -38,7 +38,7 @@ mod prelude {
     pub(super) use rcoll_core::schedule::Region;
     pub(super) use rcoll_core::signature::Collective;
 
-    pub(super) use super::layers::blocks::{cut, join, wrapped};
+    pub(super) use super::layers::blocks::{cut, even_runs, join, wrapped};
     pub(super) use super::layers::nucleus::Nucleus;
     pub(super) use super::layers::task::Task;
     pub(super) use super::layers::team::Team;

@@ -112,6 +112,29 @@ fn every_root() {
     }
 }
 
+/// Random cases are too short for the pieces and shares of `two_level_doubling`, and seldom have
+/// enough hosts for several rounds or passes.
+#[test]
+fn allreduce_across_many_hosts() {
+    let random = &mut SmallRng::seed_from_u64(3);
+    for hosts in 2..=19 {
+        for name in ["two_level_doubling", "two_level_shared"] {
+            let (each, number) = (random.random_range(2..7), random.random_range(2..7));
+            let size = hosts * each + random.random_range(0..hosts);
+            let recipe = match name {
+                "two_level_doubling" => format!("radix={number}"),
+                _ => format!("across=grouped(radix={number}),lanes={}", random.random_range(1..60)),
+            };
+            let tuning = forcing(&format!("allreduce:{name}({recipe})"));
+            let places = Placement::RoundRobin(hosts).places(size);
+            let mut case = Case::new(C::ALLREDUCE, places, random.random_range(200..2000));
+            case.in_place = random.random();
+            assert!(applies(&case, &tuning));
+            prove(&case, &tuning);
+        }
+    }
+}
+
 /// Proves the plain form of each algorithm whose schedules have at most `most_steps` in all.
 fn prove_large(size: usize, per_host: usize, most_steps: usize) -> usize {
     let mut proved = 0;

@@ -18,8 +18,8 @@ fn run(team: &mut Team, recipe: &Recipe, &Task { input, output, .. }: &Task) {
     let Some(position) = nucleus.position else {
         return nucleus.wait_outside(team, input, output);
     };
-    let rounds = (nucleus.size - 1).ilog(radix) + 1;
-    let steps = rounds as usize + usize::from(nucleus.partner.is_some());
+    let rounds = nucleus.rounds(position, radix);
+    let steps = rounds.len() + usize::from(nucleus.partner.is_some());
     let mut next_place = team.alternate(input, output, steps);
 
     let mut sum = input;
@@ -27,11 +27,9 @@ fn run(team: &mut Team, recipe: &Recipe, &Task { input, output, .. }: &Task) {
         sum = next_place();
         team.fold(partner, input, sum);
     }
-    for stride in (0..rounds).map(|round| radix.pow(round)) {
-        let first = position - position / stride % radix * stride;
-        let peers = (first..nucleus.size).step_by(stride).take(radix);
+    for peers in rounds {
         let into = next_place();
-        super::flat::exchange(team, &Vec::from_iter(peers.map(|at| nucleus.rank(at))), sum, into);
+        super::flat::exchange(team, &peers, sum, into);
         sum = into;
     }
     if let Some(partner) = nucleus.partner {

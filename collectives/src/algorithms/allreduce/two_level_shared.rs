@@ -1,6 +1,7 @@
 //! The ranks of each part share the vector: a reduce-scatter within the part, an allreduce of each
-//! share among its holders in all parts (a *lane*), and an allgather within the part. There are no
-//! more lanes than the smallest part has ranks. Tiles overlap the three stages.
+//! share among its holders in all parts (a *lane*), and an allgather within the part. By default
+//! there are as many lanes as the smallest part has ranks. More are dealt in several passes, which
+//! overlap the three stages as tiles do.
 //!
 //! Cost: that of the three stages, the middle one on n/lanes bytes.
 //! Bayatpour, Chakraborty, Subramoni, Lu and Panda, "Scalable reduction collectives with data
@@ -11,7 +12,7 @@ use crate::algorithms::prelude::*;
 pub const ALGORITHM: Algorithm = Algorithm {
     needs: &[Need::Levels],
     scratch: Scratch::Tiles(2),
-    knob: Some(Knob { name: "lanes", least: 1, default: usize::MAX }),
+    knob: Some(Knob { name: "lanes", least: 1, default: 0 }),
     tile: MIB,
     window: 4,
     stages: &[
@@ -22,20 +23,42 @@ pub const ALGORITHM: Algorithm = Algorithm {
     ..Algorithm::new("two_level_shared", run)
 };
 
+/// Each pass adds to the schedule, and a few are enough to keep all ranks busy.
+const MOST_PASSES: usize = 8;
+/// A prime, so that parts in a row start to deal at different ranks, and mostly far apart.
+const STRIDE: usize = 23;
+
 fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
+    let smallest = team.parts().smallest();
+    let lanes = if recipe.knob() == 0 { smallest } else { recipe.knob() };
+    let (width, passes) = (lanes.min(smallest), (lanes / smallest).clamp(1, MOST_PASSES));
+    let [inputs, outputs] = [task.input, task.output].map(|vector| team.split(vector, passes));
+    for pass in 0..passes {
+        share_out(team, recipe, width, pass, [inputs[pass], outputs[pass]]);
+    }
+}
+
+/// Allreduces one piece of the tile, in `width` lanes.
+fn share_out(team: &mut Team, recipe: &Recipe, width: usize, pass: usize, piece: [Region; 2]) {
     let parts = team.parts();
-    let (local, position) = (parts.local(), parts.position(team.rank()));
-    let lanes = recipe.knob().min(parts.smallest());
-    let [inputs, outputs] = [task.input, task.output].map(|vector| {
-        let mut shares = team.split(vector, lanes);
-        shares.resize(local.len(), Region::EMPTY);
+    // Each part and each pass deals the shares from another rank on. Parts then send to different
+    // cards at any one time, and the work of a lane's leader falls to another rank in each pass.
+    let first = |part: usize| (part + pass) * STRIDE % width;
+    let [inputs, outputs] = piece.map(|vector| {
+        let mut shares = team.split(vector, width);
+        shares.rotate_right(first(parts.mine));
+        shares.resize(parts.local().len(), Region::EMPTY);
         shares
     });
-    let own = outputs[position];
-    let sum = team.scratch(own.len);
+    let position = parts.position(team.rank());
+    let (own, sum) = (outputs[position], team.scratch(outputs[position].len));
     team.stage_within(recipe.stage("up"), Task::reduce_scatter(&inputs, sum));
-    if position < lanes {
-        team.stage_among(&parts.lane(position), recipe.stage("across"), Task::allreduce(sum, own));
+    if position < width {
+        let share = (position + width - first(parts.mine)) % width;
+        let holder = |part| parts.member(part, (first(part) + share) % width);
+        let task = Task { root: pass * width + share, ..Task::allreduce(sum, own) };
+        let lane = Vec::from_iter((0..parts.count()).map(holder));
+        team.stage_among(&lane, recipe.stage("across"), task);
     }
     team.stage_within(recipe.stage("down"), Task::allgather(own, &outputs));
 }

@@ -51,6 +51,11 @@ pub(crate) fn wrapped(first: Rank, count: usize, size: usize) -> impl Iterator<I
     [first..end.min(size), 0..end.saturating_sub(size)].into_iter().filter(|run| !run.is_empty())
 }
 
+/// Cuts `size` ranks into `count` runs whose lengths differ by one at most.
+pub(crate) fn even_runs(size: usize, count: usize) -> impl Iterator<Item = Range<Rank>> {
+    (0..count).map(move |run| run * size / count..(run + 1) * size / count)
+}
+
 impl Team<'_> {
     /// Cuts a vector into `count` even shares of whole elements, and of cache lines if it is long.
     pub fn split(&self, vector: Region, count: usize) -> Vec<Region> {

@@ -150,9 +150,9 @@ impl Parts {
         self.local().partition_point(|&member| member < rank)
     }
 
-    /// The rank at `position` in each part.
-    pub fn lane(&self, position: usize) -> Vec<Rank> {
-        self.spans().map(|span| self.ranks[span][position]).collect()
+    /// The rank at `position` in `part`.
+    pub fn member(&self, part: usize, position: usize) -> Rank {
+        self.ranks[self.starts[part] + position]
     }
 
     /// The last rank of each part, where a chain in rank order ends. A root leads its own part.

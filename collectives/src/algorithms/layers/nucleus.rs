@@ -24,11 +24,15 @@ pub(crate) struct Nucleus {
 
 impl Nucleus {
     pub fn new(team: &Team, radix: usize) -> Nucleus {
-        let rank = team.rank();
-        let pairs = team.size() % radix.pow(team.size().ilog(radix));
+        Nucleus::among(team.rank(), team.size(), radix)
+    }
+
+    /// For `size` of anything that is numbered like ranks, such as the parts of a group.
+    pub fn among(rank: Rank, size: usize, radix: usize) -> Nucleus {
+        let pairs = size % radix.pow(size.ilog(radix));
         let paired = rank < 2 * pairs;
         Nucleus {
-            size: team.size() - pairs,
+            size: size - pairs,
             position: if paired { (rank % 2 == 1).then_some(rank / 2) } else { Some(rank - pairs) },
             partner: paired.then_some(rank ^ 1),
             pairs,
@@ -52,6 +56,15 @@ impl Nucleus {
         let first = |position: usize| position + position.min(self.pairs);
         let start = position / width * width;
         first(start)..first(start + width)
+    }
+
+    /// For each digit of `position` in base `radix`, the ranks whose positions differ only in it.
+    pub fn rounds(&self, position: usize, radix: usize) -> Vec<Vec<Rank>> {
+        let peers = |stride: usize| {
+            let first = position - position / stride % radix * stride;
+            (first..self.size).step_by(stride).take(radix).map(|at| self.rank(at)).collect()
+        };
+        (0..=(self.size - 1).ilog(radix)).map(|round| peers(radix.pow(round))).collect()
     }
 
     /// The distances of a butterfly, rising.

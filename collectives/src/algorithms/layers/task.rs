@@ -12,6 +12,7 @@ use super::blocks::total;
 #[derive(Clone, Copy)]
 pub(crate) struct Task<'a> {
     pub collective: Collective,
+    /// In an allreduce, the number of its lane if several run side by side.
     pub root: Rank,
     /// The vector, or the one block that this rank gives.
     pub input: Region,
