@@ -55,6 +55,9 @@ struct Memory {
     cuts: Few<(Buffer, usize)>,
     /// For the piece after each cut: the last step that wrote it, and the last link of its readers.
     pieces: Few<(Option<u32>, Option<u32>)>,
+    /// A bit for each piece that is a *head*. A write joins its pieces, and the first then stands for
+    /// all, so that memory which is reused at many lengths does not cost a step for each length.
+    heads: SmallVec<[u64; 1]>,
     /// A reader, and the link of the one before it.
     links: Few<(u32, Option<u32>)>,
 }
@@ -72,31 +75,52 @@ impl Memory {
         }
         cuts.sort_unstable();
         cuts.dedup();
-        Memory { pieces: smallvec![(None, None); cuts.len()], cuts, links: Few::new() }
+        let heads = smallvec![u64::MAX; cuts.len() / 64 + 1];
+        Memory { pieces: smallvec![(None, None); cuts.len()], heads, cuts, links: Few::new() }
     }
 
-    /// The pieces that `region` touches. A write covers each of them whole.
-    fn span(&self, region: Region) -> Range<usize> {
-        if region.len == 0 || region.buffer == Buffer::Input {
+    /// The head that stands for `piece`.
+    fn head(&self, piece: usize) -> usize {
+        let mut word = piece / 64;
+        let mut bits = self.heads[word] & u64::MAX >> (63 - piece % 64);
+        while bits == 0 {
+            word -= 1;
+            bits = self.heads[word];
+        }
+        word * 64 + bits.ilog2() as usize
+    }
+
+    /// The pieces that `region` touches, parted from those around them. A write covers each whole.
+    fn span(&mut self, region: Region) -> Range<usize> {
+        if region.len == 0 || region.buffer == Buffer::Input || self.cuts.is_empty() {
             return 0..0;
         }
         let first = self.cuts.partition_point(|&cut| cut <= (region.buffer, region.offset));
-        first.saturating_sub(1)
-            ..self.cuts.partition_point(|&cut| cut < (region.buffer, region.end()))
+        let end = self.cuts.partition_point(|&cut| cut < (region.buffer, region.end()));
+        let span = first.saturating_sub(1)..end;
+        for edge in [span.start, end.min(self.cuts.len() - 1)] {
+            self.pieces[edge] = self.pieces[self.head(edge)];
+            self.heads[edge / 64] |= 1 << (edge % 64);
+        }
+        span
     }
 
     fn read(&mut self, region: Region, step: u32, wait_for: &mut impl FnMut(u32)) {
-        let span = self.span(region);
-        for (writer, readers) in &mut self.pieces[span] {
+        let Range { start, end: mut at } = self.span(region);
+        while at > start {
+            at = self.head(at - 1);
+            let (writer, readers) = &mut self.pieces[at];
             writer.iter().for_each(|&writer| wait_for(writer));
             self.links.push((step, readers.replace(self.links.len() as u32)));
         }
     }
 
     fn write(&mut self, region: Region, step: u32, wait_for: &mut impl FnMut(u32)) {
-        let span = self.span(region);
-        for piece in &mut self.pieces[span] {
-            let (writer, mut link) = std::mem::replace(piece, (Some(step), None));
+        let Range { start, end: mut at } = self.span(region);
+        while at > start {
+            at = self.head(at - 1);
+            self.heads[at / 64] &= !(u64::from(at > start) << (at % 64));
+            let (writer, mut link) = std::mem::replace(&mut self.pieces[at], (Some(step), None));
             // Readers already wait for the writer.
             writer.filter(|_| link.is_none()).into_iter().for_each(&mut *wait_for);
             while let Some((reader, before)) = link.map(|link| self.links[link as usize]) {
