@@ -95,7 +95,7 @@ fn sweep(cluster: &mut Cluster, most: usize) -> Result<Vec<Row>> {
         let ratios = rows.iter().map(|row| row.micros[series] / row.micros[0]);
         let mean = (ratios.clone().map(f64::ln).sum::<f64>() / rows.len() as f64).exp();
         let least = ratios.fold(f64::INFINITY, f64::min);
-        println!("{name} over the default: geometric mean {mean:.2}x, least {least:.2}x");
+        println!("{name} over the default: geometric mean {mean:.3}x, least {least:.2}x");
     }
     Ok(rows)
 }

@@ -24,7 +24,6 @@ pub struct Cluster {
     /// Calls that take more steps than this, over all ranks and laps, are not simulated.
     pub most_steps: usize,
     shape: Shape,
-    simulation: Option<Simulation>,
 }
 
 /// From `HOSTSxRANKS`, such as `64x16`.
@@ -46,7 +45,7 @@ impl FromStr for Cluster {
         let local_link = LinkKind::Memory;
         let shape =
             Shape { rank: 0, places, local_link, offloaded_barrier: false, neighbors: None };
-        Ok(Cluster { hosts, each, most_steps: usize::MAX, shape, simulation: None })
+        Ok(Cluster { hosts, each, most_steps: usize::MAX, shape })
     }
 }
 
@@ -65,8 +64,8 @@ impl Machine for Cluster {
         if steps.sum::<usize>() * places.len() > self.most_steps {
             return Ok(f64::INFINITY);
         }
-        let new = || Simulation::new(Model::REFERENCE, places, Carry::Lengths);
-        let simulation = self.simulation.get_or_insert_with(new);
+        // What earlier calls left of the flow-control budgets would change the time.
+        let mut simulation = Simulation::new(Model::REFERENCE, places, Carry::Lengths);
         Ok(simulation.time(Signature::of(cell.collective), plan)?.as_secs_f64())
     }
 
