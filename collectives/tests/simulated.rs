@@ -99,7 +99,7 @@ fn delays_follow_the_seed() {
 #[test]
 fn on_a_cluster_the_default_beats_the_flat_algorithms() {
     let places = cluster(12, 8);
-    for count in [1, 1 << 10, 1 << 15] {
+    for count in [1, 1 << 10, 1 << 15, 1 << 20] {
         let time =
             |forced| nanoseconds(Model::REFERENCE, &places, forced, Collective::ALLREDUCE, count);
         let flat = ["allreduce:recursive_doubling", "allreduce:rabenseifner", "allreduce:ring"];

@@ -23,8 +23,8 @@ pub const ALGORITHM: Algorithm = Algorithm {
     ..Algorithm::new("two_level_shared", run)
 };
 
-/// Each pass adds to the schedule, and a few are enough to keep all ranks busy.
-const MOST_PASSES: usize = 8;
+/// Each pass adds to the schedule, which must stay bounded.
+const MOST_PASSES: usize = 16;
 /// A prime, so that parts in a row start to deal at different ranks, and mostly far apart.
 const STRIDE: usize = 23;
 
@@ -32,20 +32,20 @@ fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
     let smallest = team.parts().smallest();
     let lanes = if recipe.knob() == 0 { smallest } else { recipe.knob() };
     let (width, passes) = (lanes.min(smallest), (lanes / smallest).clamp(1, MOST_PASSES));
-    let [inputs, outputs] = [task.input, task.output].map(|vector| team.split(vector, passes));
-    for pass in 0..passes {
-        share_out(team, recipe, width, pass, [inputs[pass], outputs[pass]]);
+    let [inputs, outputs] = [task.input, task.output].map(|all| team.split(all, passes * width));
+    for (pass, shares) in inputs.chunks(width).zip(outputs.chunks(width)).enumerate() {
+        deal(team, recipe, pass, shares.into());
     }
 }
 
-/// Allreduces one piece of the tile, in `width` lanes.
-fn share_out(team: &mut Team, recipe: &Recipe, width: usize, pass: usize, piece: [Region; 2]) {
-    let parts = team.parts();
+/// Allreduces the `shares` of one pass: those of the input, and those of the output.
+fn deal(team: &mut Team, recipe: &Recipe, pass: usize, shares: [&[Region]; 2]) {
+    let (parts, width) = (team.parts(), shares[0].len());
     // Each part and each pass deals the shares from another rank on. Parts then send to different
     // cards at any one time, and the work of a lane's leader falls to another rank in each pass.
     let first = |part: usize| (part + pass) * STRIDE % width;
-    let [inputs, outputs] = piece.map(|vector| {
-        let mut shares = team.split(vector, width);
+    let [inputs, outputs] = shares.map(|shares| {
+        let mut shares = shares.to_vec();
         shares.rotate_right(first(parts.mine));
         shares.resize(parts.local().len(), Region::EMPTY);
         shares
