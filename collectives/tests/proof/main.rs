@@ -159,16 +159,16 @@ fn prove_large(size: usize, per_host: usize, most_steps: usize) -> usize {
 
 #[test]
 fn at_1000_ranks() {
-    assert!(prove_large(1000, 8, 500_000) >= 35);
+    assert!(prove_large(1000, 8, 500_000) >= 37);
 }
 
 #[test]
 fn at_4096_ranks() {
-    assert!(prove_large(4096, 16, 1_000_000) >= 35);
+    assert!(prove_large(4096, 16, 2_000_000) >= 37);
 }
 
 #[test]
-#[ignore = "takes minutes and 2 GiB"]
+#[ignore = "takes a minute and 1 GiB in a release build"]
 fn every_algorithm_at_1000_ranks() {
     let all = algorithms().filter(|algorithm| algorithm.0 <= C::ALLTOALL).count();
     assert_eq!(prove_large(1000, 8, usize::MAX), all);
