@@ -2,7 +2,8 @@
 //! Ranks beyond a round number hand their vectors to a neighbor first.
 //!
 //! Cost: ⌈log_k p⌉(α + (k − 1)nβ), and 2(α + nβ) more if p is not round.
-//! Ruefenacht, Bull and Booth, "Generalisation of recursive doubling for allreduce", 2016.
+//! Ruefenacht, Bull and Booth, "Generalisation of recursive doubling for allreduce: now with
+//! simulation", 2017.
 
 use crate::algorithms::prelude::*;
 

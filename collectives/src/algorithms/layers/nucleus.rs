@@ -2,7 +2,8 @@
 //!
 //! The first ranks pair up until a round number is left: the *nucleus*. The odd rank of each pair
 //! acts for both. Pairs are neighbors, so rank order is kept (Rabenseifner and Träff, "More
-//! efficient reduction algorithms for non-power-of-two number of processors", 2004).
+//! efficient reduction algorithms for non-power-of-two number of processors in message-passing
+//! parallel systems", 2004).
 
 use std::ops::Range;
 
