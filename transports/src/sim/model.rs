@@ -19,6 +19,9 @@ pub(super) fn duration(time: Time) -> Duration {
 /// receiving port, and occupies its receiver for `overhead`. Between hosts the ports are the cards,
 /// which a host's ranks share. Within a host each rank has its own. Ports are full duplex and serve
 /// frames in turn. Reducing a frame as it arrives costs nothing more.
+///
+/// A frame holds a port for the longer of the gap and its bytes, like a card with a message rate and
+/// a line rate. Textbook LogGP adds the two.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Model {
     /// Between hosts.
