@@ -46,16 +46,17 @@ struct Row {
     micros: [f64; 4],
 }
 
-/// Microseconds that no allreduce can beat: one message across the network, and then the longer of
-/// what the cards and the ranks' own ports must carry. Some host has to send 2n(h − 1)/h bytes. Of
-/// the 2n(p − 1) bytes that all ranks send, what does not go through cards goes through memory.
+/// Microseconds that no allreduce can beat. Some host has to send 2n(h − 1)/h bytes through its card,
+/// and the last of them must still cross the network. Of the 2n(p − 1) bytes that all ranks send,
+/// what does not go through cards goes through the ranks' own ports.
 fn lower_bound(cluster: &Cluster, bytes: usize) -> f64 {
     let Model { network, memory, .. } = Model::REFERENCE;
     let (hosts, ranks) = (cluster.hosts as f64, (cluster.hosts * cluster.each) as f64);
     let cards = 2.0 * (hosts - 1.0) / (hosts * network.bandwidth);
     let all = 2.0 * (ranks - 1.0) / (hosts * network.bandwidth + ranks * memory.bandwidth);
     let Path { latency, overhead, .. } = if cluster.hosts > 1 { network } else { memory };
-    1e6 * ((latency + 2 * overhead).as_secs_f64() + bytes as f64 * cards.max(all))
+    let (trip, bytes) = ((latency + 2 * overhead).as_secs_f64(), bytes as f64);
+    1e6 * (trip + bytes * cards).max(bytes * all)
 }
 
 fn sweep(cluster: &mut Cluster, most: usize) -> Result<Vec<Row>> {
