@@ -40,6 +40,8 @@ pub struct Builder {
     pub(super) texts: Texts,
     /// Whether to look for the variables of other launchers.
     pub(super) detect: bool,
+    /// Set for threads as ranks, which are no part of the job that their process may be in.
+    pub(super) is_thread: bool,
     /// A meeting place that `texts` cannot name. It wins over one that they do name.
     pub(super) meet: Option<Meet>,
     pub(super) backend: Option<Box<dyn Backend>>,

@@ -64,13 +64,14 @@ enum Meet {
 fn join(mut builder: Builder, cancelled: Arc<AtomicBool>) -> Result<Communicator> {
     let mut settings = Settings::parse(&builder)?;
     let deadline = Instant::now() + settings.join_timeout;
-    if let Some(members) = settings.members.take() {
+    if let Some(members) = settings.members.take().filter(|_| !builder.is_thread) {
         return grow::join_running(settings, &Lobbies::Listed(members), cancelled, deadline);
     }
     let Job { rank, size, launcher, meet } = find_job(&builder, &settings)?;
     log::print_to_stderr(settings.log, rank);
     if let (None, Some(Url::Launcher(targets)), Some(token)) =
         (&builder.meet, &settings.rendezvous, &settings.endpoint.token)
+        && !builder.is_thread
     {
         settings.lineage.bulletin =
             Some(Bulletin { rank, targets: targets.clone(), secret: token.clone() });

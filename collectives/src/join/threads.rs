@@ -50,7 +50,10 @@ pub fn threads_with<T: Send>(
 
     let failure = FirstFailure::default();
     let run = |rank| {
-        let join = || builder(rank).rank(rank).size(size).rendezvous(&url).token(&token).join();
+        let join = || {
+            let builder = Builder { is_thread: true, ..builder(rank) };
+            builder.rank(rank).size(size).rendezvous(&url).token(&token).join()
+        };
         let Some(world) = failure.watch(join) else {
             server.exited(rank);
             return None;

@@ -186,6 +186,14 @@ fn one_thread_awaits_the_joins_of_all_ranks_and_a_dropped_join_withdraws() {
 }
 
 #[test]
+fn threads_form_their_own_group_in_a_process_that_replaces_a_rank() {
+    let job =
+        Job::new(1).rank_env(0, "RCOLL_RESTART", 1).rank_env(0, "RCOLL_MEMBERS", "127.0.0.1:1");
+    let sizes = job.start(Program::new((), |()| rcoll::threads(2, |world| Ok(world.size()))));
+    assert_eq!(sizes.wait().values(), [[2, 2]]);
+}
+
+#[test]
 fn threads_give_the_first_failure() {
     alone(|| {
         let fail = |world: &rcoll::Communicator| match world.rank() {
