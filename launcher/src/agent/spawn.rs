@@ -81,6 +81,9 @@ impl Spawner {
             false => app.command.clone(),
         };
         let mut command = Command::new(&words[0]);
+        if std::env::var_os("RCOLL_CPUS").is_none() {
+            command.env("RCOLL_CPUS", &self.cpus);
+        }
         command.args(&words[1..]).envs(app.variables.iter().cloned()).envs([
             ("RCOLL_RANK", rank.to_string()),
             ("RCOLL_SIZE", job.size.to_string()),
@@ -89,7 +92,6 @@ impl Spawner {
             ("RCOLL_RENDEZVOUS", format!("rlaunch://{rendezvous}")),
             ("RCOLL_TOKEN", job.token.clone()),
             ("RCOLL_AGENT", self.agent.to_string()),
-            ("RCOLL_CPUS", self.cpus.clone()),
         ]);
         match restarts {
             0 => command.env_remove("RCOLL_RESTART"),

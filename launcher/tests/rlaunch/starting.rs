@@ -37,6 +37,7 @@ fn ranks_that_fill_the_cpus_are_bound_in_blocks() {
         shell(folder().path(), &format!("taskset -c {set} rlaunch {options} sh -c '{show}'"))
             .succeeds()
     };
+    assert!(bound("-n 1 -x RCOLL_CPUS=77").lines()[0].starts_with("0 77 "));
     let outcome = bound("-n 4 --report-bindings");
     let mut blocks: Vec<usize> = outcome
         .lines()
