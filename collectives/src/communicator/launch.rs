@@ -115,7 +115,8 @@ impl Communicator {
         if self.send_at_once(access, call) {
             return Ok(());
         }
-        if let Task::Receive(selector, Some(into)) = call.task
+        // A deadline counts from the launch, so nothing may wait before that.
+        if let (&Task::Receive(selector, Some(into)), None) = (&call.task, call.timeout)
             // SAFETY: as in `block_on`.
             && let Some(found) = unsafe { access.receive_soon(self.inner.context, selector, into) }
         {

@@ -161,6 +161,7 @@ impl<'a> Access<'a> {
         let engine = self.engine();
         mail.into_iter().for_each(|event| engine.hear(event));
         engine.tick(Instant::now());
+        self.dispatch();
     }
 
     /// Passes on the news of calls that have ended.

@@ -79,10 +79,10 @@ impl Access<'_> {
 }
 
 impl State {
-    /// Observers must hear of every call, and a user-level thread must not spin.
+    /// Observers must hear of every call, a user-level thread must not spin, and wakers must not wait.
     #[inline(always)]
     fn may_dash(&self) -> bool {
-        self.observation.is_none() && self.yield_hook.is_none()
+        self.observation.is_none() && self.yield_hook.is_none() && self.due.is_empty()
     }
 }
 

@@ -136,7 +136,7 @@ impl Pace {
         self.crowded
     }
 
-    /// Counts a call, and yields if this rank's turn has been long enough.
+    /// Counts a call, or a look at one, and yields if this rank's turn has been long enough.
     #[inline(always)]
     pub fn count_call(&self, manners: &mut Manners) {
         if self.short_turns {
