@@ -90,7 +90,8 @@ impl Machine for Job {
             true => ((affordable / 2).clamp(2, 64), 1),
             false => (3, (affordable / 3).max(1).next_multiple_of(size)),
         };
-        let times = (1..=spans).map(|turn| self.span(&group, cell, calls, turn * (size / 2 + 1)));
+        // An odd stride of about half the group, so that even two spans have roots far apart.
+        let times = (1..=spans).map(|turn| self.span(&group, cell, calls, turn * ((size / 2) | 1)));
         Ok(median(times.collect::<Result<_>>()?))
     }
 
