@@ -80,7 +80,7 @@ def open_mpi(run: Run) -> Job:
         command += ["--mca", *option.split("=")]
     if run.hosts > 1:
         command += ["--host", slots(run), "--prtemca", "plm_ssh_agent", REMOTE_SHELL]
-        command += ["--map-by", f"ppr:{run.ranks // run.hosts}:node"]
+        command += ["--map-by", "slot"]
         # Each host takes the cores for its own, and would spin on them.
         command += ["--mca", "mpi_yield_when_idle", str(int(run.crowded))]
     return Job(command, fabric_env(run, "ucx" if run.fabric == "ucx" else ""))
