@@ -143,6 +143,11 @@ fn short_sends_keep_leaving_at_once_for_a_rank_that_never_receives() {
     // Several budgets' worth. If one send waited for its receive, the pair would wait for ever.
     on(2, |world| {
         let mut message = [0u8; 1000];
+        if world.rank() == 1 {
+            // Lets the sender use up its budget, so that one letter has to ask.
+            let nothing = world.with_timeout(Duration::from_secs(1)).receive(&mut message, 0, 3);
+            assert_fails(nothing, "timed out");
+        }
         for _ in 0..20_000 {
             if world.rank() == 0 {
                 world.send(&message, 1, 1)?;

@@ -192,10 +192,7 @@ impl Wire {
         }
         match header.kind {
             Kind::GRANT | Kind::GRANT_BULK => self.granted(rank, header),
-            Kind::CREDIT => {
-                let credit = &mut self.peers[rank].credit;
-                *credit = credit.saturating_add(header.signature.count as usize).min(self.budget);
-            }
+            Kind::CREDIT => self.credited(rank, header.signature.count as usize),
             kind => self.break_link(rank, format!("it sent a frame of {kind:?}")),
         }
         self.moved = true;

@@ -14,7 +14,7 @@ mod loopback;
 mod mailbox;
 mod outbound;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -111,6 +111,8 @@ struct Peer {
     posted: Vec<Incoming>,
     /// Sends that wait for room in the transport.
     queue: VecDeque<Outgoing>,
+    /// Short letters that have asked only for want of budget, by their number.
+    starved: BTreeMap<u32, Key>,
     /// The numbers of the next point-to-point messages.
     letters_out: u32,
     letters_in: u32,

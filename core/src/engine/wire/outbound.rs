@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{BURST, FRAME_COST, Key, LARGE_FRAME, Report, Token, Wire};
+use super::{BURST, FRAME_COST, Key, LARGE_FRAME, LETTER, Report, Token, Wire};
 use crate::Rank;
 use crate::frame::{Header, Kind};
 
@@ -86,11 +86,33 @@ impl Wire {
         // The call may have failed since it asked.
         let Some(mut message) = self.asked.remove(&Key::of(rank, grant)) else { return };
         self.peers[rank].interest -= 1;
+        if grant.context & LETTER != 0 {
+            self.peers[rank].starved.remove(&grant.call);
+        }
         if grant.kind == Kind::GRANT_BULK {
             self.send_bulk(rank, grant.signature.count, message);
         } else {
             message.header.kind = Kind::GRANTED;
             self.enqueue(rank, message);
+        }
+    }
+
+    /// Takes budget back from `rank`, and spends it on the short letters that ran out of it. Their
+    /// receives may come only after later letters, which a blocked sender would never send.
+    pub(super) fn credited(&mut self, rank: Rank, bytes: usize) {
+        let peer = &mut self.peers[rank];
+        peer.credit = peer.credit.saturating_add(bytes).min(self.budget);
+        let mut left = peer.credit;
+        while let Some(oldest) = self.peers[rank].starved.first_entry() {
+            let cost =
+                self.asked.get(oldest.get()).map_or(0, |letter| letter.bytes.len() + FRAME_COST);
+            let Some(rest) = left.checked_sub(cost) else { return };
+            left = rest;
+            if let Some(mut letter) = self.asked.remove(&oldest.remove()) {
+                self.peers[rank].interest -= 1;
+                letter.header.kind = Kind::EAGER;
+                self.enqueue(rank, letter);
+            }
         }
     }
 
@@ -139,7 +161,9 @@ impl Wire {
             peer.max_payload / message.grain * message.grain
         };
         let header = &mut message.header;
-        if header.kind == Kind::EAGER && len + FRAME_COST > peer.credit {
+        let starved = header.kind == Kind::EAGER && len + FRAME_COST > peer.credit;
+        let short_letter = len == left && header.context & LETTER != 0;
+        if starved {
             header.kind = Kind::ASK;
         }
         if header.kind == Kind::ASK {
@@ -149,7 +173,14 @@ impl Wire {
 
         let piece = ptr::slice_from_raw_parts(message.bytes.cast::<u8>(), len);
         if !self.emit(rank, header, piece) {
+            // There may be budget by the time that there is room.
+            if starved {
+                header.kind = Kind::EAGER;
+            }
             return Pushed::Nothing;
+        }
+        if starved && short_letter {
+            self.peers[rank].starved.insert(header.call, Key::of(rank, header));
         }
         match header.kind {
             Kind::ASK => return Pushed::Ask,
