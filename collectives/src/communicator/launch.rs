@@ -188,7 +188,6 @@ impl Communicator {
     #[inline(always)]
     pub(super) fn prepare<'a>(&self, (operation, timeout): Described<'a>) -> Prepared<'a> {
         let timeout = timeout.or(self.timeout);
-
         let task = match operation {
             Err(error) => Task::Fatal(error.into()),
             Ok(Operation::Collective(exchange)) => match Checked::new(&exchange, self.inner.seat) {
@@ -234,7 +233,6 @@ impl Communicator {
         pinned: Option<&Pinned>,
     ) -> Result<CallId, Box<Error>> {
         let context = self.inner.context;
-
         let started = access.start(
             #[inline(always)]
             |engine, cache| match call.task {

@@ -1,8 +1,8 @@
 //! One schedule for blocks of any lengths.
 //!
 //! Where only the two ends of a message know its length, the steps cannot depend on it. So when the
-//! counts of such a v form change, it is enough to move the regions of its steps, which costs a
-//! tenth of building them anew.
+//! counts of such a v form change, it is enough to move the regions of its steps, which costs far
+//! less than building them anew.
 
 use std::ops::Range;
 use std::sync::Arc;
