@@ -344,13 +344,14 @@ impl Wire {
         // No frame is kept while a report is pending, so the reports are set aside.
         let mut reports = std::mem::take(&mut self.reports);
         // The rank can send no more than its budget, so this ends.
-        while !self.peers[rank].cut
-            && self.pass(true).unwrap_or(false)
-            && self.ready.contains(&rank)
-        {
+        while !self.peers[rank].cut {
+            // A letter that a probe has seen, or that a receive did not fit, has yet to move.
+            let more = self.pass(true).unwrap_or(false) || !self.reports.is_empty();
             reports.append(&mut self.reports);
+            if !(more && self.ready.contains(&rank)) {
+                break;
+            }
         }
-        reports.append(&mut self.reports);
         self.reports = reports;
         self.cut(rank);
     }
