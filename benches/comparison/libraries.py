@@ -22,9 +22,9 @@ class Job:
     env: dict[str, str]
 
 
-def install(peer: str) -> Path:
+def install(peer: str, header: str = "mpi.h") -> Path:
     prefix = PEERS / peer
-    if not (prefix / "include/mpi.h").exists():
+    if not (prefix / "include" / header).exists():
         command: list[str | Path]
         if peer == "impi":
             subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
@@ -134,6 +134,20 @@ def peer_job(peer: str, run: Run, program: str, scratch: Path) -> Job | None:
         binary = compile_c(program, scratch, peer, [f"-I{prefix}/include", "-lmpi"], prefix / "lib")
         job.command = [prefix / "bin/mpiexec", *job.command, "-n", str(run.ranks), binary]
     return job
+
+
+def bare_job(run: Run, scratch: Path) -> Job:
+    """The loops of `c/bare`, on the same libfabric and UCX as the others have."""
+    flags = [f"-I{ROOT}/benches/c/bare", "-D_GNU_SOURCE", f"-DRANKS={run.ranks}"]
+    flags += [f'-DLINK="{run.fabric}.h"']
+    if run.fabric == "libfabric":
+        # Later packages have no headers.
+        headers = install("libfabric=1.22", "rdma/fabric.h") / "include"
+        flags += [f"-I{headers}", "-l:libfabric.so.1"]
+    elif run.fabric == "ucx":
+        flags += [f"-I{install('mpich')}/include", "-lucp"]
+    binary = compile_c("collbench", scratch, "bare", flags, PEERS / "mpich/lib")
+    return Job([binary], fabric_env(run, run.fabric))
 
 
 def rcoll_job(folder: Path, run: Run, program: str, scratch: Path) -> Job:

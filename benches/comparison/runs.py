@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from .libraries import Job, peer_job, rcoll_job
+from .libraries import Job, bare_job, peer_job, rcoll_job
 from .settings import Run
 from .table import Table
 
@@ -28,6 +28,7 @@ def measure(run: Run, rcoll: Path, peers: list[str]) -> Table:
         program = PROGRAMS[run.bench]
         jobs = {"rcoll": rcoll_job(rcoll, run, program, scratch)}
         jobs |= {peer: job for peer in peers if (job := peer_job(peer, run, program, scratch))}
+        jobs |= {"bare": bare_job(run, scratch)} if run.bare else {}
         return footprint(run, jobs) if run.bench == "footprint" else calls(run, jobs)
 
 

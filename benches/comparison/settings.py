@@ -16,6 +16,7 @@ class Run:
     span: str
     tls: bool
     disturb: bool
+    bare: bool
     ops: str
     sizes: str | None
     seconds: float

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 Cell = tuple[str, int]
 """An operation and its bytes."""
+NEAR_BARE = 1.15
 
 
 @dataclass
@@ -25,9 +26,15 @@ class Table:
         ratios = {}
         for cell in self.samples:
             peers = self.medians(cell)
+            peers.pop("bare", 0)
             if (ours := peers.pop("rcoll", 0)) > 0 and min(peers.values(), default=0) > 0:
                 ratios[cell] = min(peers.values()) / ours
         return ratios
+
+    def over_bare(self) -> dict[Cell, float]:
+        """rcoll's figure over the bare loop's."""
+        rows = {cell: self.medians(cell) for cell in self.samples}
+        return {cell: row["rcoll"] / row["bare"] for cell, row in rows.items() if row.get("bare")}
 
     def geomean(self) -> float:
         return statistics.geometric_mean(self.ratios().values())
@@ -37,16 +44,20 @@ class Table:
 
     def text(self) -> str:
         libraries = list(dict.fromkeys(name for row in self.samples.values() for name in row))
-        ratios = self.ratios()
+        ratios, over_bare = self.ratios(), self.over_bare()
         heads = "".join(f"{name:>12}" for name in libraries)
         lines = [self.title, f"{self.unit:<20}{'bytes':>11}{heads}"]
         for cell in self.samples:
             medians = {name: f"{figure:.2f}" for name, figure in self.medians(cell).items()}
             figures = "".join(f"{medians.get(name, '-'):>12}" for name in libraries)
             ratio = f"{ratios[cell]:>8.2f}x" if cell in ratios else ""
-            lines.append(f"{cell[0]:<20}{cell[1]:>11}{figures}{ratio}")
+            excess = f"{over_bare[cell] - 1:>+7.0%} on bare" if cell in over_bare else ""
+            lines.append(f"{cell[0]:<20}{cell[1]:>11}{figures}{ratio}{excess}")
         if ratios:
             lines.append(f"{len(ratios)} of {len(self.samples)} cells compared: {self.summary()}")
+        if over_bare:
+            close = sum(ratio <= NEAR_BARE for ratio in over_bare.values())
+            lines.append(f"{close} of {len(over_bare)} take at most {NEAR_BARE} times a bare loop")
         return "\n".join(lines) + "\n"
 
     def to_json(self) -> str:
