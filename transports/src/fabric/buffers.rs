@@ -4,7 +4,7 @@ use std::io;
 use std::ptr;
 
 use super::pages::Pages;
-use super::port::{Completion, Port, Region, Transfer, Way};
+use super::port::{Completion, Port, Posted, Region, Transfer, Way};
 
 /// A buffer of the pool that the port is not using, and how much of it is filled.
 pub(super) struct Buffer {
@@ -44,6 +44,7 @@ pub(super) struct Pool {
     /// The last one is the likeliest to be in the cache.
     free: Vec<Buffer>,
     buffer_size: usize,
+    /// The oldest last.
     completions: Vec<Completion>,
 }
 
@@ -60,10 +61,13 @@ impl Pool {
     }
 
     /// An empty buffer.
+    #[inline]
     pub fn take(&mut self) -> io::Result<Buffer> {
-        if let Some(buffer) = self.free.pop() {
-            return Ok(buffer);
-        }
+        self.free.pop().map_or_else(|| self.grow(), Ok)
+    }
+
+    #[cold]
+    fn grow(&mut self) -> io::Result<Buffer> {
         let pages = Pages::new(self.buffer_size)?;
         // SAFETY: buffers outlive the port.
         let region = unsafe { self.port.register(pages.bytes(), None)? };
@@ -75,19 +79,24 @@ impl Pool {
         self.free.push(Buffer { len: 0, ..buffer });
     }
 
-    /// Sends what `buffer` holds, or receives into all of it.
-    pub fn post(&mut self, way: Way, tag: u64, buffer: Buffer) -> Result<(), Refusal> {
+    /// Sends what `buffer` holds, or receives into all of it. Returns whether that has yet to end.
+    #[inline(always)]
+    pub fn post(&mut self, way: Way, tag: u64, buffer: Buffer) -> Result<bool, Refusal> {
         let len = if way == Way::In { self.buffer_size } else { buffer.len };
         let bytes = ptr::slice_from_raw_parts_mut(buffer.pages.bytes().cast(), len);
         let index = buffer.index;
         let transfer = Transfer { token: index as u64, way, tag, bytes, region: buffer.region };
         // SAFETY: the buffer stays in `posted` until the transfer completes.
         match unsafe { self.port.post(transfer) } {
-            Ok(true) => {
+            Ok(Posted::Started) => {
                 self.posted[index] = Some((way, buffer));
-                Ok(())
+                Ok(true)
             }
-            Ok(false) => Err(Refusal::Later(buffer)),
+            Ok(Posted::Sent) => {
+                self.recycle(buffer);
+                Ok(false)
+            }
+            Ok(Posted::Later) => Err(Refusal::Later(buffer)),
             Err(error) => {
                 self.recycle(buffer);
                 Err(Refusal::Failed(error))
@@ -95,21 +104,24 @@ impl Pool {
         }
     }
 
-    /// Moves transfers along, and appends those that have ended to `ended`.
-    pub fn progress(&mut self, ended: &mut Vec<(Way, io::Result<Buffer>)>) -> io::Result<()> {
-        self.port.progress(&mut self.completions)?;
-        for Completion { token, outcome } in self.completions.drain(..) {
-            let (way, buffer) = self.posted[token as usize].take().expect("completes once");
-            match outcome {
-                Ok(len) => {
-                    ended.push((way, Ok(Buffer { len: len.min(self.buffer_size), ..buffer })))
-                }
-                Err(error) => {
-                    self.free.push(Buffer { len: 0, ..buffer });
-                    ended.push((way, Err(error)));
-                }
+    /// Moves transfers along. True if any has ended, and `next_ended` must then be asked for all.
+    #[inline]
+    pub fn progress(&mut self) -> io::Result<bool> {
+        let result = self.port.progress(&mut self.completions);
+        self.completions.reverse();
+        result.map(|()| !self.completions.is_empty())
+    }
+
+    #[inline]
+    pub fn next_ended(&mut self) -> Option<(Way, io::Result<Buffer>)> {
+        let Completion { token, outcome } = self.completions.pop()?;
+        let (way, buffer) = self.posted[token as usize].take().expect("completes once");
+        match outcome {
+            Ok(len) => Some((way, Ok(Buffer { len: len.min(self.buffer_size), ..buffer }))),
+            Err(error) => {
+                self.recycle(buffer);
+                Some((way, Err(error)))
             }
         }
-        Ok(())
     }
 }

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::courier::Courier;
 use super::packet::{Note, Passwords};
 use super::pages::Pages;
-use super::port::{Abilities, Completion, Port, Transfer, Wake, Way};
+use super::port::{Abilities, Completion, Port, Posted, Transfer, Wake, Way};
 
 /// How long abandoned transfers get to end before their port is closed.
 const GRACE: Duration = Duration::from_millis(50);
@@ -180,7 +180,7 @@ impl Bulk {
             let post = |port: &mut dyn Port| unsafe { port.post(transfer) };
             let posted = match transfer.way {
                 Way::To(peer) if !self.introduced.contains(&peer) => {
-                    self.addresses.get(&peer).map_or(Ok(false), |address| {
+                    self.addresses.get(&peer).map_or(Ok(Posted::Later), |address| {
                         port.introduce(peer, address)?;
                         self.introduced.insert(peer);
                         post(&mut **port)
@@ -189,14 +189,14 @@ impl Bulk {
                 _ => post(&mut **port),
             };
             match posted {
-                Ok(true) => return false,
-                Ok(false) => refused.push(transfer.way),
-                Err(error) => {
-                    self.completions.push(Completion { token, outcome: Err(error) });
-                    return false;
+                Ok(Posted::Later) => {
+                    refused.push(transfer.way);
+                    return true;
                 }
+                Ok(Posted::Started) => {}
+                ended => self.completions.push(Completion { token, outcome: ended.map(|_| 0) }),
             }
-            true
+            false
         });
     }
 

@@ -41,7 +41,6 @@ pub(super) struct Courier {
     receives_due: usize,
     outgoing: usize,
     unread: usize,
-    ended: Vec<(Way, io::Result<Buffer>)>,
 }
 
 impl Courier {
@@ -63,7 +62,6 @@ impl Courier {
             receives_due: MAX_RECEIVES.min(WINDOW * seat.size),
             outgoing: 0,
             unread: 0,
-            ended: Vec::new(),
         };
         courier.post_receives()?;
         Ok(courier)
@@ -74,6 +72,7 @@ impl Courier {
     }
 
     /// Takes a copy of a frame, unless too much is on its way.
+    #[inline]
     pub fn send(&mut self, peer: Rank, header: &Header, payload: &[u8]) -> io::Result<bool> {
         let link = &self.links[peer];
         match &link.health {
@@ -117,6 +116,7 @@ impl Courier {
         self.post_queued(peer);
     }
 
+    #[inline(always)]
     fn start_packet(&mut self, peer: Rank, is_note: bool) -> io::Result<&mut Buffer> {
         let mut packet = self.pool.take()?;
         let link = &mut self.links[peer];
@@ -137,10 +137,15 @@ impl Courier {
     }
 
     fn post_queued(&mut self, peer: Rank) {
-        let link = &mut self.links[peer];
-        while let Some(packet) = link.queued.pop_front() {
+        while let link = &mut self.links[peer]
+            && let Some(packet) = link.queued.pop_front()
+        {
             match self.pool.post(Way::To(peer), link.passwords.tag, packet) {
-                Ok(()) => (link.posted, link.connecting) = (link.posted + 1, None),
+                Ok(true) => (link.posted, link.connecting) = (link.posted + 1, None),
+                Ok(false) => {
+                    link.connecting = None;
+                    self.gone(peer)
+                }
                 Err(Refusal::Later(packet)) => {
                     link.queued.push_front(packet);
                     if link.connecting.as_mut().is_some_and(Connecting::is_hopeless) {
@@ -158,7 +163,7 @@ impl Courier {
 
     /// Hands the port as many packets as it takes.
     pub fn push(&mut self) {
-        // Backwards, since a peer whose link fails leaves the list.
+        // Backwards, since a peer may leave the list.
         for index in (0..self.sending.len()).rev() {
             self.post_queued(self.sending[index]);
         }
@@ -169,11 +174,12 @@ impl Courier {
         !self.sending.is_empty() || !self.pool.port.settled()
     }
 
+    #[inline]
     fn post_receives(&mut self) -> io::Result<()> {
         while self.receives_due > 0 {
             let buffer = self.pool.take()?;
             match self.pool.post(Way::In, self.links[self.seat.rank].passwords.tag, buffer) {
-                Ok(()) => self.receives_due -= 1,
+                Ok(_) => self.receives_due -= 1,
                 Err(Refusal::Later(buffer)) => {
                     self.pool.recycle(buffer);
                     break;
@@ -185,15 +191,14 @@ impl Courier {
     }
 
     /// Moves packets in both directions. True if anything came of it.
+    #[inline]
     pub fn progress(&mut self) -> io::Result<bool> {
         self.push();
         self.post_receives()?;
-        self.pool.progress(&mut self.ended)?;
-        if self.ended.is_empty() {
+        if !self.pool.progress()? {
             return Ok(self.report_failures());
         }
-        let mut ended = mem::take(&mut self.ended);
-        for (way, outcome) in ended.drain(..) {
+        while let Some((way, outcome)) = self.pool.next_ended() {
             self.receives_due += usize::from(way == Way::In);
             match (way, outcome) {
                 (Way::To(peer), outcome) => self.sent(peer, outcome),
@@ -202,23 +207,29 @@ impl Courier {
                 (Way::In, Err(error)) => log::debug!(%error, "a packet did not arrive whole"),
             }
         }
-        self.ended = ended;
+
         Ok(true)
     }
 
     fn sent(&mut self, peer: Rank, outcome: io::Result<Buffer>) {
-        self.outgoing -= 1;
-        let link = &mut self.links[peer];
-        link.posted -= 1;
-        if link.outgoing() == 0 {
-            self.sending.retain(|&other| other != peer);
-        }
+        self.links[peer].posted -= 1;
+        self.gone(peer);
         match outcome {
             Ok(buffer) => self.pool.recycle(buffer),
             Err(error) => self.fail(peer, error),
         }
     }
 
+    /// One packet to `peer` is no longer on its way.
+    #[inline]
+    fn gone(&mut self, peer: Rank) {
+        self.outgoing -= 1;
+        if self.links[peer].outgoing() == 0 {
+            self.sending.retain(|&other| other != peer);
+        }
+    }
+
+    #[inline]
     fn arrived(&mut self, buffer: Buffer) {
         let proof = self.links[self.seat.rank].passwords.proof;
         let envelope = Envelope::of(buffer.bytes()).filter(|envelope| {
@@ -281,6 +292,7 @@ impl Courier {
         self.notes.pop_front()
     }
 
+    #[inline]
     pub fn peek(&self, peer: Rank) -> io::Result<Option<Header>> {
         let link = &self.links[peer];
         match (link.inbox.front(self.max_payload)?, &link.health) {
@@ -289,6 +301,7 @@ impl Courier {
         }
     }
 
+    #[inline]
     pub fn receive(&mut self, peer: Rank, read: &mut dyn FnMut(&[u8])) -> io::Result<bool> {
         let inbox = &mut self.links[peer].inbox;
         let Some((header, payload)) = inbox.front(self.max_payload)? else { return Ok(false) };

@@ -121,6 +121,7 @@ impl Inbox {
     }
 
     /// Takes an expected packet, and passes to `note` each note whose turn has come.
+    #[inline]
     pub fn insert(&mut self, envelope: Envelope, packet: Packet, mut note: impl FnMut(Packet)) {
         if envelope.sequence != self.ordered {
             self.early.insert(envelope.sequence, (envelope, packet));
@@ -133,7 +134,7 @@ impl Inbox {
                 _ => note(packet),
             }
             self.ordered += 1;
-            next = self.early.remove(&self.ordered);
+            next = if self.early.is_empty() { None } else { self.early.remove(&self.ordered) };
         }
     }
 
@@ -142,6 +143,7 @@ impl Inbox {
     }
 
     /// The oldest frame.
+    #[inline]
     pub fn front(&self, max_payload: usize) -> io::Result<Option<(Header, &[u8])>> {
         let Some(packet) = self.frames.front() else { return Ok(None) };
         let frame = packet.body()[self.cursor..].split_at_checked(size_of::<Header>()).and_then(
@@ -156,6 +158,7 @@ impl Inbox {
     }
 
     /// Drops the oldest frame, whose payload has `len` bytes. Gives back a packet that is used up.
+    #[inline]
     pub fn pop(&mut self, len: usize) -> Option<Packet> {
         self.cursor += size_of::<Header>() + len;
         if self.cursor < self.frames.front()?.body().len() {

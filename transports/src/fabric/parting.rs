@@ -60,7 +60,11 @@ impl Parting {
     }
 
     /// Answers the peers that wait, except those from which bulk data is still `expected`.
+    #[inline]
     pub fn answer(&mut self, courier: &mut Courier, expected: impl Fn(Rank) -> bool) {
+        if self.owed.is_empty() && self.lingering.is_empty() {
+            return;
+        }
         for peer in self.owed.extract_if(.., |peer| !expected(*peer)) {
             // Where the two goodbyes crossed, each is the answer to the other.
             if !self.told.contains(&peer) {

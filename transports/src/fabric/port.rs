@@ -41,12 +41,12 @@ pub(super) trait Port: Send {
     /// Ends a registration that no transfer is using.
     fn deregister(&mut self, _region: Region) {}
 
-    /// Starts a transfer, or returns `false` if it should be tried again after `progress`.
+    /// Starts a transfer.
     ///
     /// # Safety
     ///
     /// The memory is the port's until the transfer completes, or until the port is dropped.
-    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<bool>;
+    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<Posted>;
 
     /// Makes a receive complete soon with an error, unless its message has begun to arrive.
     fn cancel(&mut self, token: u64);
@@ -143,6 +143,17 @@ pub(super) struct Transfer {
     pub bytes: *mut [u8],
     /// A registration that covers `bytes`.
     pub region: Region,
+}
+
+/// What a port did with a [`Transfer`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Posted {
+    /// Nothing. It should be tried again after `progress`.
+    Later,
+    /// A [`Completion`] follows.
+    Started,
+    /// It was a send, and has ended.
+    Sent,
 }
 
 /// The end of a [`Transfer`].

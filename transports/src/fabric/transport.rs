@@ -157,10 +157,14 @@ impl Fabric {
     }
 
     /// Keeps the promise of `arm`. The libraries want this to be their last call before a sleep.
+    #[inline(always)]
     fn rearm(&mut self) {
-        if !self.armed {
-            return;
+        if self.armed {
+            self.watch();
         }
+    }
+
+    fn watch(&mut self) {
         // Descriptors tell of arrivals. They are silent when there is room to send again, and when
         // a remote atomic lands.
         let mut must_nap =
@@ -194,10 +198,10 @@ impl Transport for Fabric {
     }
 
     fn flush(&mut self) -> bool {
-        if self.is_flushed() {
-            return true;
+        self.courier.push();
+        if !self.is_flushed() {
+            self.progress();
         }
-        self.progress();
         self.rearm();
         self.is_flushed()
     }

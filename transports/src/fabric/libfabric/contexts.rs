@@ -4,7 +4,6 @@ use std::ffi::{c_int, c_void};
 use std::io;
 
 use rcoll_libfabric_sys::fi_context2;
-use rustc_hash::FxHashMap;
 
 use super::error;
 
@@ -14,12 +13,20 @@ pub(super) enum Purpose {
     Barrier(usize),
 }
 
-/// The scratch space that `FI_CONTEXT2` lends a provider for each operation. Its address names the
-/// operation in the completion.
+/// Its address names an operation in the completion.
+#[derive(Default)]
+#[repr(C)]
+struct Context {
+    /// What `FI_CONTEXT2` lends the provider.
+    scratch: fi_context2,
+    /// `None` while it is free.
+    purpose: Option<Purpose>,
+}
+
 #[derive(Default)]
 pub(super) struct Contexts {
-    busy: FxHashMap<*mut fi_context2, Purpose>,
-    free: Vec<*mut fi_context2>,
+    all: Vec<*mut Context>,
+    free: Vec<*mut Context>,
 }
 
 // SAFETY: these are allocations of its own.
@@ -27,35 +34,55 @@ unsafe impl Send for Contexts {}
 
 impl Contexts {
     /// Runs `post` with a context. False if the provider says to try again.
+    #[inline]
     pub fn start(
         &mut self,
         purpose: Purpose,
         post: impl FnOnce(*mut c_void) -> isize,
     ) -> io::Result<bool> {
-        let context = self.free.pop().unwrap_or_else(|| Box::into_raw(Box::default()));
+        let context = self.free.pop().unwrap_or_else(|| self.grow());
         let result = post(context.cast()) as c_int;
         if result == 0 {
-            self.busy.insert(context, purpose);
+            // SAFETY: the provider uses only the scratch space.
+            unsafe { (*context).purpose = Some(purpose) };
             return Ok(true);
         }
         self.free.push(context);
         if result == -libc::EAGAIN { Ok(false) } else { Err(error("libfabric", -result)) }
     }
 
-    pub fn end(&mut self, context: *mut c_void) -> Option<Purpose> {
-        let purpose = self.busy.remove(&context.cast())?;
+    #[cold]
+    fn grow(&mut self) -> *mut Context {
+        let context = Box::into_raw(Box::default());
+        self.all.push(context);
+        context
+    }
+
+    pub fn owns(&self, context: *mut c_void) -> bool {
+        self.all.contains(&context.cast())
+    }
+
+    /// # Safety
+    ///
+    /// The context is null, or one that this [owns](Self::owns).
+    #[inline]
+    pub unsafe fn end(&mut self, context: *mut c_void) -> Option<Purpose> {
+        // SAFETY: as the caller promises, and the provider is done with it.
+        let purpose = unsafe { context.cast::<Context>().as_mut() }?.purpose.take()?;
         self.free.push(context.cast());
         Some(purpose)
     }
 
     pub fn find(&self, purpose: Purpose) -> Option<*mut c_void> {
-        self.busy.iter().find(|(_, other)| **other == purpose).map(|(context, _)| context.cast())
+        // SAFETY: as in `start`.
+        let serves = |context: &&*mut Context| unsafe { (***context).purpose } == Some(purpose);
+        self.all.iter().find(serves).map(|context| context.cast())
     }
 }
 
 impl Drop for Contexts {
     fn drop(&mut self) {
-        for &context in self.busy.keys().chain(&self.free) {
+        for &context in &self.all {
             // SAFETY: it came from a box, and the endpoint is closed.
             drop(unsafe { Box::from_raw(context) });
         }

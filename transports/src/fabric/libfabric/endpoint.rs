@@ -17,7 +17,7 @@ use super::contexts::{Contexts, Purpose};
 use super::object::{Object, call};
 use super::{check, error};
 use crate::fabric::guard::guarded;
-use crate::fabric::port::{Abilities, Completion, Port, Region, Seat, Transfer, Wake, Way};
+use crate::fabric::port::{Abilities, Completion, Port, Posted, Region, Seat, Transfer, Wake, Way};
 
 /// The objects are declared in the order in which they must be closed.
 pub(super) struct Endpoint {
@@ -112,13 +112,18 @@ impl Endpoint {
         }
     }
 
+    #[inline]
     fn complete(&mut self, context: *mut c_void, outcome: io::Result<usize>) -> Option<Completion> {
-        match (self.contexts.end(context), &mut self.groups) {
+        // Injected messages fail without a context of ours, and collectives have traffic of their own.
+        let ours = (outcome.is_ok() && self.groups.is_none()) || self.contexts.owns(context);
+        // SAFETY: any other completion has the context that its operation was given, or null.
+        let purpose = ours.then(|| unsafe { self.contexts.end(context) }).flatten();
+        match (purpose, &mut self.groups) {
             (Some(Purpose::Transfer(token)), _) => return Some(Completion { token, outcome }),
             (Some(Purpose::Barrier(slot)), Some(groups)) => {
                 groups.on_passed(slot, outcome.map(drop))
             }
-            // Injected messages and a provider's own traffic fail without a context of ours.
+
             _ => log::debug!(?outcome, "libfabric reported on no known operation"),
         }
         None
@@ -222,13 +227,13 @@ impl Port for Endpoint {
         self.regions.remove(&region);
     }
 
-    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<bool> {
+    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<Posted> {
         let Transfer { token, way, tag, bytes, region } = transfer;
         // SAFETY: the registration is open.
         let mut desc =
             self.regions.get(&region).map_or(null_mut(), |r| unsafe { (*r.mr.get()).mem_desc });
         let (start, len) = (bytes.cast::<c_void>(), bytes.len());
-        self.contexts.start(Purpose::Transfer(token), |context| {
+        let started = self.contexts.start(Purpose::Transfer(token), |context| {
             // SAFETY: the caller lends the memory, and `contexts` the context, until the end.
             unsafe {
                 match way {
@@ -257,7 +262,8 @@ impl Port for Endpoint {
                     }
                 }
             }
-        })
+        })?;
+        Ok(if started { Posted::Started } else { Posted::Later })
     }
 
     fn cancel(&mut self, token: u64) {

@@ -15,7 +15,7 @@ use rcoll_core::transport::{Transport, Work};
 
 use self::strict::{MAX_MESSAGE, Strict};
 use super::packet::{Envelope, Passwords};
-use super::port::{BARRIER_SLOTS, Transfer, Way};
+use super::port::{BARRIER_SLOTS, Posted, Transfer, Way};
 use crate::backend::Roster;
 use crate::handshake::Secret;
 
@@ -184,7 +184,9 @@ fn after_a_message(tag: u64, proof: u64, len: u32) -> io::Result<Option<Header>>
     // SAFETY: the message outlives the port.
     unsafe {
         let region = port.register(bytes, None)?;
-        while !port.post(Transfer { token: 0, way: Way::To(0), tag, bytes, region })? {}
+        while port.post(Transfer { token: 0, way: Way::To(0), tag, bytes, region })?
+            == Posted::Later
+        {}
     }
     job.settle();
     job.ranks[0].peek(1)

@@ -158,7 +158,7 @@ impl Port for StrictPort {
         port.regions.remove(&region).expect("it is registered");
     }
 
-    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<bool> {
+    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<Posted> {
         let mut world = self.fabric.world();
         let (region, way) = world.port(self.number).regions[&transfer.region];
         let offset = transfer.bytes.addr().checked_sub(region.addr());
@@ -166,13 +166,13 @@ impl Port for StrictPort {
         assert!(way.is_none_or(|way| way == transfer.way));
         assert!(transfer.bytes.len() <= MAX_MESSAGE && transfer.tag <= TAG_MASK);
         if world.random.random_bool(0.2) {
-            return Ok(false);
+            return Ok(Posted::Later);
         }
         match transfer.way {
             Way::To(peer) => world.sends.push((self.number, self.peers[&peer], transfer)),
             Way::In => world.port(self.number).receives.push(transfer),
         }
-        Ok(true)
+        Ok(Posted::Started)
     }
 
     fn cancel(&mut self, token: u64) {

@@ -19,7 +19,9 @@ use super::counters::{Counters, RemoteCounters, Window};
 use super::{Role, check, request};
 use crate::fabric::barrier::Rounds;
 use crate::fabric::guard::guarded;
-use crate::fabric::port::{Abilities, BARRIER_SLOTS, Completion, Port, Seat, Transfer, Wake, Way};
+use crate::fabric::port::{
+    Abilities, BARRIER_SLOTS, Completion, Port, Posted, Seat, Transfer, Wake, Way,
+};
 
 /// A flush covers all peers, and may never end once one of them has died. Past this time, what is
 /// left moves whenever the rank polls, which an idle one does every second.
@@ -35,8 +37,7 @@ pub(super) struct Worker {
     requests: FxHashMap<*mut c_void, u64>,
     /// Where UCX's callbacks leave the requests that have ended.
     ended: Rc<Ended>,
-    /// Transfers that ended within `post`.
-    immediate: Vec<Completion>,
+
     /// Whether anything went out since the last flush began.
     unflushed: bool,
     /// The request of a flush that has not ended, and when it began.
@@ -82,7 +83,7 @@ impl Worker {
             peers: Peers { library, worker: handle, by_rank: FxHashMap::default() },
             requests: FxHashMap::default(),
             ended: Rc::default(),
-            immediate: Vec::new(),
+
             unflushed: false,
             flush: None,
             barriers: Default::default(),
@@ -187,7 +188,7 @@ impl Port for Worker {
         self.peers.disconnect(peer);
     }
 
-    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<bool> {
+    unsafe fn post(&mut self, transfer: Transfer) -> io::Result<Posted> {
         let Transfer { token, way, tag, bytes, .. } = transfer;
         let mut params = ucp_request_param_t {
             op_attr_mask: UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
@@ -216,11 +217,9 @@ impl Port for Worker {
                 }
             }
         };
-        match request("UCX", result)? {
-            Some(request) => drop(self.requests.insert(request, token)),
-            None => self.immediate.push(Completion { token, outcome: Ok(0) }),
-        }
-        Ok(true)
+        let Some(request) = request("UCX", result)? else { return Ok(Posted::Sent) };
+        self.requests.insert(request, token);
+        Ok(Posted::Started)
     }
 
     fn cancel(&mut self, token: u64) {
@@ -233,7 +232,7 @@ impl Port for Worker {
     fn progress(&mut self, completions: &mut Vec<Completion>) -> io::Result<()> {
         // SAFETY: the worker is open.
         unsafe { (self.library.ucp_worker_progress)(self.handle) };
-        completions.append(&mut self.immediate);
+
         while let Some((request, status, len)) = { self.ended.borrow_mut().pop_front() } {
             let token = self.requests.remove(&request).expect("only transfers have callbacks");
             // SAFETY: the request has ended.
@@ -265,7 +264,7 @@ impl Port for Worker {
     }
 
     fn arm(&mut self) -> Wake {
-        if !self.immediate.is_empty() || !self.ended.borrow().is_empty() {
+        if !self.ended.borrow().is_empty() {
             return Wake::Now;
         }
         let Some(descriptor) = &self.descriptor else { return Wake::Never };
