@@ -7,6 +7,7 @@
 //! Nothing is locked, so a rank that dies at any point blocks no other. Whatever is read from the
 //! segment is checked before it is used as a length or an offset.
 
+mod answers;
 mod meet;
 mod pool;
 mod prefetch;
@@ -28,6 +29,7 @@ use rcoll_core::place::Place;
 use rcoll_core::transport::{Bell, Link, LinkKind, Pause, Transport};
 use rcoll_core::{Rank, Result};
 
+use self::answers::Answers;
 use self::pool::{Holding, Pool};
 use self::protocol::{Reader, Writer, alarm};
 use self::segment::{CLASSES, Pair, Segment};
@@ -36,6 +38,9 @@ use crate::backend::Backend;
 use crate::sys::futex;
 
 const MAX_PAYLOAD: usize = CLASSES[1].0;
+
+/// A rank that has sent more frames than this without an answer is probably as many ahead.
+const STREAM: u32 = 4;
 
 /// The shared-memory transport. It reaches the ranks on this rank's host, and no others.
 pub struct Shm {
@@ -54,6 +59,8 @@ pub struct Shm {
     /// The peers that were sent to since the last flush.
     unflushed: Vec<usize>,
     latest: Option<Latest>,
+    answers: Answers,
+    frames_read: u32,
     /// Whether a pool has run out since the last poll.
     starved: bool,
     /// Whether a send has been refused since the last sleep.
@@ -72,8 +79,9 @@ struct Peer {
     inbound: Pair,
     cells_read: Reader,
     bytes_read: Reader,
-    /// Frames read from it since the last one written to it.
+    /// Frames read from it since the last one written to it, and the other way round.
     streak: u32,
+    unanswered: u32,
     forgotten: bool,
 }
 
@@ -119,6 +127,7 @@ impl Shm {
             cells_read: Reader::default(),
             bytes_read: Reader::default(),
             streak: 0,
+            unanswered: 0,
             forgotten: false,
         };
         Shm {
@@ -131,6 +140,8 @@ impl Shm {
             borrowers: Vec::new(),
             unflushed: Vec::new(),
             latest: None,
+            answers: Answers::default(),
+            frames_read: 0,
             starved: false,
             refused: false,
         }
@@ -205,7 +216,8 @@ impl Transport for Shm {
     }
 
     fn peek(&mut self, peer: Rank) -> io::Result<Option<Header>> {
-        self.peers[self.locals[peer]].header()
+        let local = self.locals[peer];
+        self.answers.look(local, || self.peers[local].header())
     }
 
     fn receive(&mut self, peer: Rank, read: &mut dyn FnMut(&[u8])) -> io::Result<bool> {

@@ -2,7 +2,7 @@
 
 /// Asks for a line in order to write it, which takes it away from other cores.
 #[inline]
-pub(super) fn to_write<T>(_line: &T) {
+pub(super) fn to_write<T>(_line: *const T) {
     // SAFETY: a prefetch has no effect that a program can see.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -8,10 +8,7 @@ use rcoll_core::frame::Header;
 use super::protocol::{self, alarm, loan};
 use super::segment::INLINE;
 use super::send::{SOLE, spilled_len};
-use super::{MAX_PAYLOAD, Peer, Shm, class_of, corrupt, prefetch};
-
-/// A peer that has sent more frames than this without an answer is probably as many ahead.
-const STREAM: u32 = 4;
+use super::{MAX_PAYLOAD, Peer, STREAM, Shm, class_of, corrupt, prefetch};
 
 impl Peer {
     #[inline]
@@ -121,9 +118,10 @@ impl Shm {
     /// Moves past the oldest cell from a peer, and wakes the peer if it waits for room and has some.
     #[inline]
     fn release(&mut self, from: usize, made_room: bool) {
+        self.frames_read = self.frames_read.wrapping_add(1);
         let peer = &mut self.peers[from];
         let next = peer.cells_read.position.wrapping_add(1);
-        peer.streak = peer.streak.saturating_add(1);
+        (peer.streak, peer.unanswered) = (peer.streak.saturating_add(1), 0);
         if peer.streak > STREAM {
             prefetch::to_read(peer.inbound.cell(next.wrapping_add(STREAM - 1)));
         }

@@ -22,6 +22,7 @@ use crate::sys::memory::Mapping;
 
 /// Processors fetch cache lines in pairs, so what different ranks write lies this far apart.
 const APART: usize = 128;
+pub(super) const LINE: usize = 64;
 const PAGE: usize = 4096;
 
 /// The longest payload within a cell.
@@ -51,7 +52,7 @@ pub(super) struct Cell {
     pub body: UnsafeCell<[u32; INLINE / 4]>,
 }
 
-const _: () = assert!(size_of::<Cell>() == 64);
+const _: () = assert!(size_of::<Cell>() == LINE);
 
 /// How far the receiver has freed the two rings of a pair.
 #[repr(C)]

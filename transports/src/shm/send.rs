@@ -7,8 +7,8 @@ use rcoll_core::frame::Header;
 
 use super::pool::Holding;
 use super::protocol::{self, loan};
-use super::segment::INLINE;
-use super::{Latest, Loan, Shm, class_of, corrupt, prefetch};
+use super::segment::{INLINE, LINE};
+use super::{Latest, Loan, STREAM, Shm, class_of, corrupt, prefetch};
 
 /// In the body of a cell whose payload is in a chunk: whether the reader is its only one.
 pub(super) const SOLE: u32 = 1;
@@ -184,6 +184,13 @@ impl Shm {
         // SAFETY: the reader has freed these bytes.
         unsafe { into.cast::<u8>().copy_from_nonoverlapping(payload.as_ptr(), payload.len()) };
         peer.bytes.position = end;
+        if peer.unanswered > STREAM
+            && let Some(next) = peer.outbound.spill(end, payload.len())
+        {
+            (0..next.len())
+                .step_by(LINE)
+                .for_each(|at| prefetch::to_write(next.cast::<u8>().wrapping_add(at)));
+        }
         Some(start)
     }
 
@@ -193,12 +200,19 @@ impl Shm {
         let peer = &self.peers[to];
         let cell = peer.outbound.cell(peer.cells.position);
         // SAFETY: the reader has freed the cell, and reads only its stamp until it is filled.
-        unsafe { (*cell.header.get(), *cell.body.get()) = (*header, body) };
+        unsafe {
+            // A word at a time, as the caller has just written them. A wider load would have to wait.
+            let words: &[u64; 5] = bytemuck::cast_ref(header);
+            for (index, &word) in words.iter().enumerate() {
+                cell.header.get().cast::<u64>().add(index).write_volatile(word);
+            }
+            *cell.body.get() = body;
+        }
         cell.body.get().cast()
     }
 
     /// Hands the reserved cell to its reader.
-    #[inline]
+    #[inline(always)]
     fn post(&mut self, to: usize) {
         let peer = &mut self.peers[to];
         if !std::mem::replace(&mut peer.introduced, true) {
@@ -206,9 +220,10 @@ impl Shm {
         }
         protocol::fill(&peer.outbound.cell(peer.cells.position).stamp, peer.cells.position);
         peer.cells.position = peer.cells.position.wrapping_add(1);
-        peer.streak = 0;
+        (peer.streak, peer.unanswered) = (0, peer.unanswered.saturating_add(1));
         // The reader may poll the next cell soon, but not yet the one after it.
         prefetch::to_write(peer.outbound.cell(peer.cells.position.wrapping_add(1)));
+        self.answers.due = Some(to);
         if self.unflushed.last() != Some(&to) {
             self.unflushed.push(to);
         }
@@ -218,5 +233,5 @@ impl Shm {
 /// The room that a payload takes in a ring of bytes: whole cache lines.
 #[inline]
 pub(super) fn spilled_len(len: usize) -> u32 {
-    len.next_multiple_of(64) as u32
+    len.next_multiple_of(LINE) as u32
 }

@@ -9,6 +9,9 @@
 //! sleeps gets a new place in the cycle. So one that keeps coming out of order sleeps once, and the
 //! cycle soon sorts itself.
 //!
+//! Where data flows both ways, as in a halo exchange, that order is the worst for one of them. The
+//! even ranks then go first and the odd ones after them, so that each hop takes half a round.
+//!
 //! All of this is a hint: a wrong answer only costs time.
 
 use std::sync::atomic::AtomicU32;
@@ -23,11 +26,18 @@ use super::protocol;
 /// Turns out of order before a rank tries for a new place: at first, and once that has kept failing.
 const PATIENCE: (u32, u32) = (8, 1024);
 
+/// Data flows both ways if more than so many of the latest 16 turns have read from both sides.
+const TWO_WAY: u32 = 12;
+
 pub(super) struct Turns {
     /// The ranks on this CPU, in order.
     ranks: Vec<usize>,
-    /// The one among them just before this rank.
-    before: Option<usize>,
+    /// The one whose turn should come just before this rank's, if data flows one way and if both.
+    before: [Option<usize>; 2],
+    /// The frames that it had read by its last turn: from the ranks on either side, and from all.
+    read: [u32; 3],
+    /// A bit for each of the latest turns, set if it read from both sides and nowhere else.
+    two_way: u16,
     /// Turns in a row that did not follow that one's, and how many of them are too many.
     astray: u32,
     patience: u32,
@@ -35,13 +45,28 @@ pub(super) struct Turns {
 
 impl Turns {
     pub fn new(local: usize, ranks: Vec<usize>) -> Option<Turns> {
-        let before = ranks.iter().copied().rfind(|&other| other < local);
-        (ranks.len() > 1).then_some(Turns { ranks, before, astray: 0, patience: PATIENCE.0 })
+        let mut by_parity = ranks.clone();
+        by_parity.sort_by_key(|other| other % 2);
+        let before = [&ranks, &by_parity]
+            .map(|order| order.iter().copied().take_while(|&other| other != local).last());
+        (ranks.len() > 1).then_some(Turns {
+            ranks,
+            before,
+            read: [0; 3],
+            two_way: 0,
+            astray: 0,
+            patience: PATIENCE.0,
+        })
     }
 
-    /// How to end a turn that came after that of `previous`.
-    fn end(&mut self, previous: usize) -> Pause {
-        if self.before.is_none_or(|before| before == previous) {
+    /// How to end a turn that came after that of `previous`, and has `read` so many frames.
+    fn end(&mut self, previous: usize, read: [u32; 3]) -> Pause {
+        let [left, right, all] = [0, 1, 2].map(|from| read[from].wrapping_sub(self.read[from]));
+        self.two_way =
+            self.two_way << 1 | u16::from(left > 0 && right > 0 && left.wrapping_add(right) == all);
+        self.read = read;
+        let before = self.before[usize::from(self.two_way.count_ones() > TWO_WAY)];
+        if before.is_none_or(|before| before == previous) {
             (self.astray, self.patience) = (0, PATIENCE.0.max(self.patience - 1));
             return Pause::Yield;
         }
@@ -49,7 +74,7 @@ impl Turns {
         if self.astray < self.patience {
             return Pause::Yield;
         }
-        (self.astray, self.patience) = (0, PATIENCE.1.min(self.patience + self.patience / 2));
+        (self.astray, self.patience) = (0, PATIENCE.1.min(self.patience + 1));
         Pause::Sleep
     }
 }
@@ -64,7 +89,13 @@ impl Shm {
         let last_turn = self.segment.last_turn(ranks[0]);
         let previous = last_turn.load(Relaxed) as usize;
         last_turn.store(self.local as u32, Relaxed);
-        Some(self.turns.as_mut()?.end(previous))
+        let last = self.peers.len() - 1;
+        let sides = [
+            self.local.checked_sub(1).unwrap_or(last),
+            if self.local == last { 0 } else { self.local + 1 },
+        ];
+        let [left, right] = sides.map(|side| self.peers[side].cells_read.position);
+        Some(self.turns.as_mut()?.end(previous, [left, right, self.frames_read]))
     }
     /// Writes down a list of peers and cell positions, after its length. An empty one says nothing.
     fn declare(&self, awaited: &[Rank]) {
