@@ -19,6 +19,8 @@ pub struct Problem<'a> {
     pub element: usize,
     /// The root, or 0.
     pub root: Rank,
+    /// The call's number. Only its remainder by the schedule's [period](rcoll_core::schedule::Schedule::period) counts.
+    pub turn: usize,
     /// Whether this rank's input lies in the output buffer, so that there is no input buffer.
     /// Ranks may differ in this, so it must not change what messages they exchange.
     ///

@@ -41,6 +41,7 @@ fn choice(
     let shape = Shape { rank: 2, places, local_link, offloaded_barrier: false, neighbors: None };
     let blocks = Vec::from_iter((0..shape.places.len()).map(|rank| rank..rank + 1));
     let problem = Problem {
+        turn: 0,
         collective,
         count: bytes,
         element: 1,

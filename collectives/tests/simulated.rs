@@ -30,6 +30,7 @@ fn plan(
     let shape = Shape { rank, places, local_link, offloaded_barrier: false, neighbors: None };
     let reduces = collective == Collective::ALLREDUCE;
     let problem = Problem {
+        turn: 0,
         collective,
         count,
         element: 8,

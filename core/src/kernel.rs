@@ -31,7 +31,18 @@ pub trait Kernel: Sync {
     /// Both are valid, and are either the same or do not overlap.
     unsafe fn finish(&self, _from: *const [u8], _into: *mut [u8], _terms: usize) {}
 
-    /// Copies bytes.
+    /// Widens, combines and finishes in one pass, as far as `fusion` says. A kernel that widens needs
+    /// this too.
+    ///
+    /// # Safety
+    ///
+    /// All three are valid, and hold the same number of elements. `into` is either one of the others,
+    /// in the same form, or overlaps neither.
+    unsafe fn fuse(&self, _left: *const u8, _right: *const u8, _into: *mut [u8], _fusion: Fusion) {
+        unimplemented!("the kernel widens, but has no `fuse`")
+    }
+
+    /// Copies bytes, which may end within an element. The longest outputs are copied without this.
     ///
     /// # Safety
     ///
@@ -40,6 +51,15 @@ pub trait Kernel: Sync {
         // SAFETY: as the caller promises.
         unsafe { from.copy_to_nonoverlapping(into, len) }
     }
+}
+
+/// What [`Kernel::fuse`] does besides combining.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fusion {
+    /// Whether the left operand has yet to be widened, and the right one.
+    pub widens: [bool; 2],
+    /// If the result is finished as well, the number of inputs that it is made of.
+    pub terms: Option<u32>,
 }
 
 /// The kernel of a call that only moves data.

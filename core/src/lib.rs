@@ -18,6 +18,7 @@ pub mod runtime;
 pub mod schedule;
 pub mod signature;
 pub mod store;
+mod streaming;
 pub mod transport;
 
 pub use error::{Error, Loss, Mismatch, Result};

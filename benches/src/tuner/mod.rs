@@ -65,6 +65,7 @@ impl Cell {
         let Cell { collective, bytes } = self;
         let reduces = matches!(collective, C::REDUCE | C::ALLREDUCE | C::REDUCE_SCATTER | C::SCAN);
         Problem {
+            turn: 0,
             collective,
             count: bytes / 8,
             element: 8,

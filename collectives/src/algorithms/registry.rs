@@ -100,6 +100,8 @@ pub(crate) struct Algorithm {
     pub segmented: bool,
     /// Whether it widens elements where it folds them, so that they travel narrow.
     pub widens_late: bool,
+    /// Whether its leaders change from call to call.
+    pub rotates: bool,
     /// The default for the bytes in a tile.
     pub tile: usize,
     /// The default for the laps that are open at once.
@@ -161,11 +163,25 @@ impl Algorithm {
             scratch: Scratch::Tiles(0),
             segmented: false,
             widens_late: false,
+            rotates: false,
             tile: usize::MAX,
             window: 2,
             knob: None,
             stages: &[],
         }
+    }
+
+    /// A two-level algorithm whose leaders take turns.
+    ///
+    /// The k ranks of a CPU run in a cycle. A leader goes straight on to the next call, which the rank
+    /// before it then enters last. If that one leads, a call takes k − 1 context switches and not k.
+    pub const fn rotating(self) -> Algorithm {
+        let stages = match self.stages {
+            // The result must not depend on who leads, so `reduce_to_leader` does this one itself.
+            [(_, Collective::REDUCE), others @ ..] => others,
+            all => all,
+        };
+        Algorithm { name: "rotating", rotates: true, stages, ..self }
     }
 
     /// Why the algorithm cannot run `call`, if it cannot.

@@ -49,7 +49,7 @@ pub struct Call<B, A = ()> {
     pub(crate) buffers: B,
     arguments: A,
     describe: Describe<B, A>,
-    record: fn(&mut B, Status),
+    pub(crate) record: fn(&mut B, Status),
     timeout: Option<Duration>,
 }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use rcoll_core::engine::{CallId, Deadline, Launch, Letter};
 use rcoll_core::runtime::Access;
-use rcoll_core::schedule::{Cache, CacheKey, Plan, Schedule, Stencil};
+use rcoll_core::schedule::{Cache, CacheKey, Plan, Schedule, Stencil, same_blocks};
 
 use super::Communicator;
 use crate::call::{Call, Described, Held};
+use crate::problem::Problem;
 use crate::raw::{Checked, Element, Operation, Selector};
 use crate::select::Choice;
 use crate::{Error, Rank, Result, Status};
@@ -16,7 +17,8 @@ use crate::{Error, Rank, Result, Status};
 /// From this many bytes on, waking the background thread costs little beside the call.
 const WORTH_A_WAKE_UP: usize = 4 << 20;
 
-/// The schedule of a persistent call, which the cache cannot take away.
+/// The schedule of a persistent call, which the cache cannot take away. A call whose leaders take
+/// turns has none.
 pub(crate) struct Pinned {
     key: CacheKey,
     lists: Option<[Vec<usize>; 4]>,
@@ -57,8 +59,10 @@ impl Communicator {
     /// ```
     #[inline(always)]
     pub fn run<B, A>(&self, mut call: Call<B, A>) -> Result<B> {
+        // Read first, while the compiler still knows that it mostly does nothing.
+        let record = call.record;
         let status = self.run_described(call.describe())?;
-        call.record(status);
+        record(&mut call.buffers, status);
         Ok(call.buffers)
     }
 
@@ -98,7 +102,7 @@ impl Communicator {
             access.run(
                 &self.launch_of(checked, call),
                 #[inline(always)]
-                |cache| self.schedule(checked, cache),
+                |cache, number| self.schedule(checked, cache, number),
             )
         };
         ran.map_err(|error| self.blamed(error))
@@ -124,8 +128,9 @@ impl Communicator {
             return Ok(());
         }
         // SAFETY: likewise.
-        let id = unsafe { self.launch(access, call, None) }?;
-        *status = access.wait(id).map_err(|error| self.blamed(error))?;
+        if let Some(id) = unsafe { self.launch(access, call, None) }? {
+            *status = access.wait(id).map_err(|error| self.blamed(error))?;
+        }
         Ok(())
     }
 
@@ -136,7 +141,7 @@ impl Communicator {
         matches!(&call.task, Task::Send(letter) if unsafe { access.send_at_once(self.inner.context, letter) })
     }
 
-    /// Starts a call whose caller goes on with something else.
+    /// Starts a call whose caller goes on with something else. Gives `None` if it has ended already.
     ///
     /// # Safety
     ///
@@ -146,7 +151,7 @@ impl Communicator {
         &self,
         call: Described<'_>,
         pinned: Option<&Pinned>,
-    ) -> Result<CallId, Box<Error>> {
+    ) -> Result<Option<CallId>, Box<Error>> {
         let large = call.0.as_ref().is_ok_and(|operation| operation.bytes() >= WORTH_A_WAKE_UP);
         // SAFETY: as the caller promises.
         unsafe { self.set_off(&self.prepare(call), pinned, large) }
@@ -160,8 +165,11 @@ impl Communicator {
         call: &Prepared<'_>,
         pinned: Option<&Pinned>,
         large: bool,
-    ) -> Result<CallId, Box<Error>> {
+    ) -> Result<Option<CallId>, Box<Error>> {
         let mut access = self.access()?;
+        if self.send_at_once(&mut access, call) {
+            return Ok(None);
+        }
         // SAFETY: as the caller promises.
         let id = unsafe { self.launch(&mut access, call, pinned) }?;
         if large {
@@ -170,7 +178,7 @@ impl Communicator {
         Ok(id)
     }
 
-    /// Checks a call and builds its schedule, if it has one.
+    /// Checks a call and builds its schedule, if it has just one.
     pub(crate) fn pin(&self, operation: Result<Operation<'_>>) -> Result<Option<Pinned>> {
         let pin = || {
             let Operation::Collective(exchange) = operation? else { return Ok(None) };
@@ -179,7 +187,8 @@ impl Communicator {
                 checked.key(self.inner.plans.id),
                 checked.lists().map(|lists| lists.map(Vec::from)),
             );
-            Ok(Some(Pinned { key, lists, schedule: Arc::new(Planning(self, &checked).schedule()) }))
+            let schedule = Arc::new(Planning(self, &checked).schedule(0));
+            Ok((schedule.period() <= 1).then_some(Pinned { key, lists, schedule }))
         };
         pin().map_err(|error| self.fail(error))
     }
@@ -231,34 +240,37 @@ impl Communicator {
         access: &mut Access<'_>,
         call: &Prepared<'_>,
         pinned: Option<&Pinned>,
-    ) -> Result<CallId, Box<Error>> {
+    ) -> Result<Option<CallId>, Box<Error>> {
         let context = self.inner.context;
-        let started = access.start(
-            #[inline(always)]
-            |engine, cache| match call.task {
-                Task::Collective(ref checked) => {
-                    let schedule =
-                        match pinned.filter(|pinned| pinned.fits(checked, self.inner.plans.id)) {
-                            Some(pinned) => &pinned.schedule,
-                            None => self.schedule(checked, cache),
-                        };
-                    // SAFETY: as the caller promises.
-                    unsafe { engine.start(&self.launch_of(checked, call), schedule) }
-                }
+        let started = match call.task {
+            Task::Collective(ref checked) => {
+                let pinned = pinned.filter(|pinned| pinned.fits(checked, self.inner.plans.id));
+                // SAFETY: as the caller promises.
+                let begun = unsafe {
+                    access.begin(
+                        &self.launch_of(checked, call),
+                        #[inline(always)]
+                        |cache, number| self.schedule(checked, cache, number),
+                        pinned.map(|pinned| &pinned.schedule),
+                    )
+                };
+                return begun.map_err(|error| self.blamed(error));
+            }
+            Task::Send(letter) => {
                 // SAFETY: likewise.
-                Task::Send(letter) => unsafe { engine.send(context, letter, call.deadline()) },
-                // SAFETY: likewise.
-                Task::Receive(selector, into) => unsafe {
-                    engine.receive(context, selector, into, call.deadline())
-                },
-                Task::Fatal(ref error) => {
-                    engine.abort(context, Error::clone(error));
-                    Err(Error::clone(error))
-                }
-                Task::Refused(ref error) => Err(Error::clone(error)),
-            },
-        );
-        started.map_err(|error| self.blamed(error))
+                access.start(|engine, _| unsafe { engine.send(context, letter, call.deadline()) })
+            }
+            // SAFETY: likewise.
+            Task::Receive(selector, into) => access.start(|engine, _| unsafe {
+                engine.receive(context, selector, into, call.deadline())
+            }),
+            Task::Fatal(ref error) => {
+                access.engine().abort(context, Error::clone(error));
+                Err(Error::clone(error))
+            }
+            Task::Refused(ref error) => Err(Error::clone(error)),
+        };
+        started.map(Some).map_err(|error| self.blamed(error))
     }
 
     #[inline(always)]
@@ -268,8 +280,18 @@ impl Communicator {
     }
 
     #[inline(always)]
-    fn schedule<'a>(&self, checked: &Checked<'_>, cache: &'a mut Cache) -> &'a Arc<Schedule> {
-        cache.get(checked.key(self.inner.plans.id), checked.lists(), &Planning(self, checked))
+    fn schedule<'a>(
+        &self,
+        checked: &Checked<'_>,
+        cache: &'a mut Cache,
+        number: u32,
+    ) -> &'a Arc<Schedule> {
+        cache.get(
+            checked.key(self.inner.plans.id),
+            checked.lists(),
+            number,
+            &Planning(self, checked),
+        )
     }
 
     #[inline(always)]
@@ -297,8 +319,9 @@ struct Planning<'a>(&'a Communicator, &'a Checked<'a>);
 
 impl Plan for Planning<'_> {
     #[cold]
-    fn schedule(&self) -> Schedule {
-        self.1.pose(self.0.rank(), |problem| self.0.inner.plans.planner.plan(problem))
+    fn schedule(&self, turn: u32) -> Schedule {
+        let (planner, turn) = (&self.0.inner.plans.planner, turn as usize);
+        self.1.pose(self.0.rank(), |problem| planner.plan(&Problem { turn, ..*problem }))
     }
 
     #[cold]
@@ -316,7 +339,10 @@ impl Pinned {
     #[inline]
     fn fits(&self, checked: &Checked<'_>, planner: u64) -> bool {
         self.key == checked.key(planner)
-            && self.lists.as_ref().map(|lists| lists.each_ref().map(Vec::as_slice))
-                == checked.lists()
+            && self
+                .lists
+                .as_ref()
+                .zip(checked.lists())
+                .is_none_or(|(kept, lists)| same_blocks(kept, lists))
     }
 }

@@ -80,6 +80,7 @@ impl Communicator {
         // dropping `access` ends the calls.
         let first = unsafe { self.launch(&mut access, first, None) }?;
         let second = self.run_other(&mut access, second, status);
+        let Some(first) = first else { return second };
         if let Err(error) = &second
             && !access.engine().has_ended(first)
         {

@@ -217,6 +217,7 @@ impl<'a> Checked<'a> {
             count: count as usize,
             element,
             root,
+            turn: 0,
             in_place,
             folding,
             sends,

@@ -27,7 +27,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 pub use rcoll_core::element::Element;
 pub use rcoll_core::engine::Selector;
-pub use rcoll_core::kernel::Kernel;
+pub use rcoll_core::kernel::{Fusion, Kernel};
 use rcoll_core::op::{Op, Vectorised};
 pub use rcoll_core::signature::Operator;
 

@@ -71,7 +71,7 @@ impl<'a, B> Flight<'a, B> {
         match unsafe {
             flight.communicator.begin(flight.call.0.cast::<Call<B, A>>().as_mut().describe(), None)
         } {
-            Ok(id) => Ok(Flight { id: Some(id), ..flight }),
+            Ok(id) => Ok(Flight { id, ..flight }),
             Err(error) => Err(Failed { error: *error, buffers: flight.into_buffers() }),
         }
     }
@@ -81,10 +81,9 @@ impl<'a, B> Flight<'a, B> {
     pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<(), Box<Error>> {
         self.wait();
         // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
-        self.id =
-            Some(unsafe { self.communicator.begin(self.call.0.as_mut().describe(), pinned) }?);
-        (self.error, self.idle_polls) = (None, 0);
-        Ok(())
+        let begun = unsafe { self.communicator.begin(self.call.0.as_mut().describe(), pinned) };
+        (self.error, self.idle_polls) = (begun.as_ref().err().cloned(), 0);
+        begun.map(|id| self.id = id)
     }
 
     pub fn id(&self) -> Option<CallId> {

@@ -28,7 +28,7 @@ pub struct Pending<'a, B> {
     /// `None` once a poll has given the result.
     flight: Option<Flight<'a, B>>,
     /// The scope that answers for the call, and the call's entry there.
-    scope: Option<(&'a Ledger, usize)>,
+    scope: Option<(&'a Ledger, Option<usize>)>,
 }
 
 /// The error of a call, with the call's buffers. `?` turns it into a plain [`Error`].
@@ -87,7 +87,7 @@ impl<'a, B> Pending<'a, B> {
     /// Tells the scope once the call is no concern of its any more.
     fn settle_entry(&mut self) {
         if self.flight().id().is_none()
-            && let Some((ledger, entry)) = self.scope.take()
+            && let Some((ledger, Some(entry))) = self.scope.take()
         {
             ledger.strike(entry);
         }

@@ -1,4 +1,4 @@
-//! Calls that are planned once and started many times.
+//! Calls that are described once and started many times.
 
 use std::borrow::Cow;
 use std::pin::Pin;
@@ -18,10 +18,12 @@ pub struct Persistent<B> {
     /// `None` only while it is being dropped.
     flight: Option<Flight<'static, B>>,
     pinned: Option<Pinned>,
+    /// From its start until its caller has been told of its end.
+    active: bool,
 }
 
 impl Communicator {
-    /// Checks a call and builds its schedule, without starting it. Nothing is sent: it is the starts
+    /// Checks a call and plans it, without starting it. Nothing is sent: it is the starts
     /// that must be in the same order on every rank.
     ///
     /// ```
@@ -42,7 +44,7 @@ impl Communicator {
     ) -> Result<Persistent<B>> {
         let mut flight = Flight::new(Cow::Owned(self.clone()), call);
         let pinned = self.pin(flight.call().describe().0)?;
-        Ok(Persistent { flight: Some(flight), pinned })
+        Ok(Persistent { flight: Some(flight), pinned, active: false })
     }
 }
 
@@ -50,22 +52,26 @@ impl<B> Persistent<B> {
     /// Starts the call. It must not be running.
     pub fn start(&mut self) -> Result<()> {
         let flight = self.flight.as_mut().expect("it is not being dropped");
-        if flight.id().is_some() {
+        if self.active {
             return Err(Error::Argument(
                 "the persistent call was started again before it was waited for".into(),
             ));
         }
-        flight.begin(self.pinned.as_ref()).map_err(|error| *error)
+        flight.begin(self.pinned.as_ref()).map_err(|error| *error)?;
+        self.active = true;
+        Ok(())
     }
 
     /// Whether the call is not running.
     pub fn test(&mut self) -> bool {
-        self.flight().test()
+        self.active = !self.flight().test();
+        !self.active
     }
 
     /// Blocks until the call has ended, and lends its buffers.
     pub fn wait(&mut self) -> Result<&mut B> {
         self.flight().wait();
+        self.active = false;
         self.flight().result().map(|()| self.buffers())
     }
 
@@ -82,6 +88,7 @@ impl<B> Persistent<B> {
 
     /// The buffers, to fill or read between runs. If the call is running, this waits for it.
     pub fn buffers(&mut self) -> &mut B {
+        self.active = false;
         self.flight().call().buffers()
     }
 
@@ -105,7 +112,7 @@ impl<B> Future for Persistent<B> {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        self.flight().poll(context.waker()).map(|()| self.flight().result())
+        self.flight().poll(context.waker()).map(|()| self.wait().map(drop))
     }
 }
 

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rcoll_core::engine::CallId;
@@ -24,7 +26,11 @@ pub struct Scope<'env> {
 
 /// The calls of a scope whose result nobody has taken. It does not rely on requests being dropped.
 #[derive(Default)]
-pub(super) struct Ledger(Mutex<Entries>);
+pub(super) struct Ledger {
+    entries: Mutex<Entries>,
+    /// Whether any request was dropped with its result, even one that ended too soon to get an entry.
+    neglected: AtomicBool,
+}
 
 type Entries = SmallVec<[Option<Entry>; 4]>;
 
@@ -38,7 +44,7 @@ impl Communicator {
     /// Runs `body`, which may start calls on borrowed buffers, and then waits for all of them.
     ///
     /// It gives the error of `body`, or else of the first call whose result nobody took. If `body`
-    /// fails or panics while calls are running, the communicator fails, so that they end.
+    /// fails or panics before it has every result, the communicator fails, so that the calls end.
     ///
     /// ```
     /// # use rcoll::call;
@@ -57,9 +63,10 @@ impl Communicator {
         let scope = Scope { communicator: self, ledger: Ledger::default(), env: PhantomData };
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // The last entry is never one that has been struck.
-        let entries = scope.ledger.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Ledger { entries, neglected } = scope.ledger;
+        let entries = entries.into_inner().unwrap_or_else(PoisonError::into_inner);
         let drained = match &outcome {
-            _ if entries.is_empty() => Ok(()),
+            _ if entries.is_empty() && !neglected.into_inner() => Ok(()),
             Ok(outcome) => self.drain(entries, outcome.as_ref().err().cloned()),
             Err(_) => self.drain(entries, Some(Error::Aborted("a scope panicked".into()))),
         };
@@ -88,16 +95,22 @@ impl<'env> Scope<'env> {
         call: Call<B, A>,
     ) -> Result<Pending<'_, B>> {
         let flight = Flight::launch(Cow::Borrowed(self.communicator), call)?;
-        let mut entries = self.ledger.entries();
-        entries.push(flight.id().map(|id| Entry { id, keepsake: None }));
-        Ok(Pending { flight: Some(flight), scope: Some((&self.ledger, entries.len() - 1)) })
+        let entry = flight.id().map(|id| self.ledger.enter(id));
+        Ok(Pending { flight: Some(flight), scope: Some((&self.ledger, entry)) })
     }
 }
 
 impl Ledger {
     #[inline]
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn enter(&self, id: CallId) -> usize {
+        let mut entries = self.entries();
+        entries.push(Some(Entry { id, keepsake: None }));
+        entries.len() - 1
     }
 
     /// The request has taken the call's result.
@@ -111,8 +124,11 @@ impl Ledger {
     }
 
     /// The request was dropped before it took the call's result.
-    pub(super) fn adopt<B>(&self, entry: usize, flight: Flight<'_, B>) {
-        if let Some(entry) = &mut self.entries()[entry] {
+    pub(super) fn adopt<B>(&self, entry: Option<usize>, flight: Flight<'_, B>) {
+        self.neglected.store(true, Relaxed);
+        if let Some(entry) = entry
+            && let Some(entry) = &mut self.entries()[entry]
+        {
             // SAFETY: the buffers outlive the scope, and `drain` drops them after the call has ended.
             entry.keepsake = Some(unsafe { flight.into_keepsake() });
         }

@@ -55,14 +55,27 @@ impl Planner {
         Tiling::new(problem, call.group, pick.recipe, self.tuning.laps()).schedule(&*self.tuning)
     }
 
-    /// What serves `problem` whatever its blocks are, if their lengths decide nothing.
+    /// What serves `problem` with other blocks too, as far as their lengths decide nothing.
     pub fn stencil(&self, problem: &Problem) -> Option<Stencil> {
-        if !problem.collective.has_pairwise_counts() {
-            return None;
-        }
+        let longest = match problem.collective {
+            Collective::ALLGATHERV => self.first_threshold(&Problem { count: 0, ..*problem })? - 1,
+            pairwise if pairwise.has_pairwise_counts() => usize::MAX,
+            _ => return None,
+        };
         let [sends, receives] = &[problem.sends, problem.receives]
             .map(|blocks| Vec::from_iter((0..blocks.len()).map(Stencil::block)));
-        Stencil::new(self.plan(&Problem { element: 1, sends, receives, ..*problem }))
+        Stencil::new(
+            self.plan(&Problem { count: 0, element: 1, sends, receives, ..*problem }),
+            longest,
+        )
+    }
+
+    /// A block length below which a call gets the algorithm of the `empty` one, and just one lap.
+    fn first_threshold(&self, empty: &Problem) -> Option<usize> {
+        let call = self.call(empty);
+        let recipe = self.tuning.pick(&call).recipe;
+        let tile = Tiling::new(empty, call.group, recipe, self.tuning.laps()).plain_up_to()?;
+        Some(self.tuning.next_threshold(&call).unwrap_or(tile).min(tile))
     }
 
     /// Which algorithm `problem` gets, and why.

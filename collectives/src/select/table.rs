@@ -102,15 +102,24 @@ impl Table {
 
     /// The first recipe that is meant for `call` and can run it, and its line.
     pub fn look_up(&self, call: &Call) -> Option<(&Recipe, usize)> {
+        self.rules_for(call)
+            .filter_map(|rule| rule.entries.iter().rfind(|entry| entry.from <= call.bytes))
+            .find(|entry| entry.recipe.obstacle(call).is_none())
+            .map(|entry| (&entry.recipe, entry.line))
+    }
+
+    /// The sizes at which the answer for such a call may change.
+    pub fn thresholds(&self, call: &Call) -> impl Iterator<Item = usize> {
+        self.rules_for(call).flat_map(|rule| &rule.entries).map(|entry| entry.from)
+    }
+
+    fn rules_for(&self, call: &Call) -> impl Iterator<Item = &Rule> {
         let forms = [call.collective, family(call.collective)];
         let first = self.rules.partition_point(|rule| family(rule.collective) < forms[1]);
         self.rules[first..]
             .iter()
-            .take_while(|rule| family(rule.collective) == forms[1])
-            .filter(|rule| forms.contains(&rule.collective) && rule.when.hold_for(call))
-            .filter_map(|rule| rule.entries.iter().rfind(|entry| entry.from <= call.bytes))
-            .find(|entry| entry.recipe.obstacle(call).is_none())
-            .map(|entry| (&entry.recipe, entry.line))
+            .take_while(move |rule| family(rule.collective) == forms[1])
+            .filter(move |rule| forms.contains(&rule.collective) && rule.when.hold_for(call))
     }
 }
 

@@ -135,16 +135,26 @@ impl Tuning {
         }
     }
 
+    /// The next size above that of `call` at which the choice may change.
+    pub(super) fn next_threshold(&self, call: &Call) -> Option<usize> {
+        self.tables()
+            .flat_map(|table| table.thresholds(call))
+            .filter(|&from| from > call.bytes)
+            .min()
+    }
+
     fn look_up(&self, call: &Call) -> Pick<'_> {
+        self.tables().find_map(|table| ask(table, call)).expect("the last table covers every call")
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Table> {
         // Each is read only when those before it have no answer.
         static TABLES: [LazyLock<Table>; 3] = [
             LazyLock::new(|| built_in(BUILT_IN[0])),
             LazyLock::new(|| built_in(BUILT_IN[1])),
             LazyLock::new(|| built_in(BUILT_IN[2])),
         ];
-        let mut tables =
-            self.file.as_deref().into_iter().chain(TABLES.iter().map(|table| &**table));
-        tables.find_map(|table| ask(table, call)).expect("the last table covers every call")
+        self.file.as_deref().into_iter().chain(TABLES.iter().map(|table| &**table))
     }
 
     fn force(&mut self, item: &str) -> Result<(), String> {

@@ -24,6 +24,7 @@ pub struct Case {
     pub count: usize,
     pub element: usize,
     pub root: Rank,
+    pub turn: usize,
     pub folding: Option<Folding>,
     /// Rank `r` is in place, where it can be, if bit `r % 8` is set.
     pub in_place: u8,
@@ -91,7 +92,18 @@ impl Case {
         ];
         let folding = reductions.contains(&collective).then_some(sum);
         let link = LinkKind::Memory;
-        Case { collective, places, link, count, element: 4, root: 0, folding, in_place: 0, seed: 0 }
+        Case {
+            collective,
+            places,
+            link,
+            count,
+            element: 4,
+            root: 0,
+            turn: 0,
+            folding,
+            in_place: 0,
+            seed: 0,
+        }
     }
 
     pub fn random(collective: C, size: usize, random: &mut SmallRng) -> Case {
@@ -116,6 +128,7 @@ impl Case {
         case.link = if random.random() { LinkKind::Memory } else { LinkKind::Network };
         case.element = [1, 4, 4, 4, 6, 0][random.random_range(0..6)];
         case.root = if collective.has_root() { random.random_range(0..size) } else { 0 };
+        case.turn = random.random_range(0..1000);
         case.in_place = [0, u8::MAX, random.random()][random.random_range(0..3)];
         case.seed = random.random();
         case.folding = case.folding.map(|_| {
@@ -153,8 +166,17 @@ impl Case {
             _ => self.count,
         };
         let (sends, receives) = (&sends, &bytes(&gets));
-        let problem =
-            Problem { collective, count, element, root, in_place, folding, sends, receives };
+        let problem = Problem {
+            collective,
+            count,
+            element,
+            root,
+            turn: self.turn,
+            in_place,
+            folding,
+            sends,
+            receives,
+        };
         let places = self.places.clone();
         let shape =
             Shape { rank, places, local_link: self.link, offloaded_barrier: true, neighbors };

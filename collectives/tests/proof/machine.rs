@@ -102,7 +102,6 @@ impl<'a> Machine<'a> {
     }
 
     fn start(&mut self, at: At) -> Result<(), String> {
-        let (element, wide) = self.widths;
         let (into, runs) = match self.action(at) {
             Action::Send { to, .. } => return self.meet((at.0, to.peer as Rank, to.first), at),
             Action::Receive { from, .. } => {
@@ -113,9 +112,16 @@ impl<'a> Machine<'a> {
                 (into, self.reduce(operands.0, operands.1)?)
             }
             Action::Copy { from, into } => (into, self.read(at, from)?),
-            Action::Widen { from, into } => (into, self.convert(at, from, wide, Node::Wide)?),
+            Action::Widen { from, into } => (into, self.operand(at, from, true)?),
             Action::Finish { from, into, terms } => {
-                (into, self.convert(at, from, element, |sum| Node::Finished(sum, terms))?)
+                let sums = self.read(at, from)?;
+                (into, self.finish(sums, Some(terms)))
+            }
+            Action::Fuse { left, right, into, fusion } => {
+                let left = self.operand(at, left, fusion.widens[0])?;
+                let right = self.operand(at, right, fusion.widens[1])?;
+                let sums = self.reduce(left, right)?;
+                (into, self.finish(sums, fusion.terms))
             }
             Action::Fence => (Region::EMPTY, Vec::new()),
             Action::OffloadedBarrier => {
@@ -212,15 +218,20 @@ impl<'a> Machine<'a> {
         Ok(sums)
     }
 
-    fn convert(
-        &mut self,
-        at: At,
-        from: Region,
-        width: usize,
-        node: impl Fn(u32) -> Node,
-    ) -> Result<Vec<Run>, String> {
-        let runs = self.read(at, from)?.into_iter();
-        Ok(runs.map(|run| Run { term: self.terms.term(node(run.term)), width, ..run }).collect())
+    fn operand(&mut self, at: At, from: Region, widens: bool) -> Result<Vec<Run>, String> {
+        let runs = self.read(at, from)?;
+        Ok(if widens { self.convert(runs, self.widths.1, Node::Wide) } else { runs })
+    }
+
+    fn finish(&mut self, sums: Vec<Run>, terms: Option<u32>) -> Vec<Run> {
+        let Some(terms) = terms else { return sums };
+        self.convert(sums, self.widths.0, |sum| Node::Finished(sum, terms))
+    }
+
+    fn convert(&mut self, runs: Vec<Run>, width: usize, node: impl Fn(u32) -> Node) -> Vec<Run> {
+        runs.into_iter()
+            .map(|run| Run { term: self.terms.term(node(run.term)), width, ..run })
+            .collect()
     }
 
     fn memory(&mut self, (rank, lap, _): At, buffer: Buffer) -> &mut Memory {

@@ -65,7 +65,7 @@ fn prove_all(sizes: impl Iterator<Item = usize> + Clone, draws: usize) {
     for (seed, (collective, name)) in algorithms().enumerate() {
         let random = &mut SmallRng::seed_from_u64(seed as u64);
         // Two ranks have no levels; there the tables' stand-in is proved.
-        let can_apply = |size| size > 2 || !name.starts_with("two_level");
+        let can_apply = |size| size > 2 || !(name.starts_with("two_level") || name == "rotating");
         for size in sizes.clone().flat_map(|size| std::iter::repeat_n(size, draws)) {
             let draw = |_| {
                 let case = Case::random(collective, size, random);
@@ -206,6 +206,18 @@ fn reproducible_mode_has_one_tree_for_a_rank_count() {
             }));
             assert!(trees.iter().all(|tree| tree.len() == 1 && *tree == trees[0]), "{trees:?}");
         }
+    }
+}
+
+#[test]
+fn leaders_that_take_turns_all_give_the_same_bits() {
+    for (collective, size) in [C::ALLREDUCE, C::REDUCE_SCATTER].into_iter().zip([8, 11]) {
+        let tuning = forcing(&format!("{collective}:rotating"));
+        let case =
+            |turn| Case { turn, ..Case::new(collective, Placement::Blocks(4).places(size), 5) };
+        assert_ne!(plan(&case(0), 0, &tuning), plan(&case(1), 0, &tuning));
+        let trees = Vec::from_iter((0..12).map(|turn| prove(&case(turn), &tuning).spell(0)));
+        assert!(trees.iter().all(|tree| *tree == trees[0]), "{trees:?}");
     }
 }
 

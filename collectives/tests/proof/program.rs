@@ -132,6 +132,9 @@ fn in_lap(action: Action, lap: usize, stride: usize) -> Action {
             Action::Reduce { left: go(left), right: go(right), into: go(into) }
         }
         Action::Copy { from, into } => Action::Copy { from: go(from), into: go(into) },
+        Action::Fuse { left, right, into, fusion } => {
+            Action::Fuse { left: go(left), right: go(right), into: go(into), fusion }
+        }
         Action::Widen { from, into } => Action::Widen { from: go(from), into: go(into) },
         Action::Finish { from, into, terms } => {
             Action::Finish { from: go(from), into: go(into), terms }

@@ -81,7 +81,7 @@ impl Record {
     }
 
     /// Gives a collective its number.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, signature: Signature) -> u32 {
         match self.history.get_mut(self.calls as usize % HISTORY) {
             Some(oldest) => *oldest = signature,

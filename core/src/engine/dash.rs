@@ -1,4 +1,4 @@
-//! Blocking calls that end before the engine has even registered them.
+//! Calls that end before the engine has even registered them.
 //!
 //! A caller that holds the engine, with no other call running, can take the steps of an
 //! [express](super::express) call from its own stack. Whenever such a *dash* has to wait, it asks
@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 
+use super::context::Record;
 use super::site::{Site, scratch_len};
 use super::wire::{Attempt, Token, Wanted};
 use super::{CallId, Context, Engine, Launch, Letter, Selector, Status};
@@ -27,21 +28,25 @@ impl Engine {
         schedule: &Arc<Schedule>,
         mut pause: impl FnMut(&mut Engine, bool) -> bool,
     ) -> Result<Option<CallId>> {
-        let Launch { context, signature, memory, .. } = *launch;
-        let (free, record) = (self.is_free(context), &self.contexts[context]);
+        let (context, memory) = (launch.context, launch.memory);
+        let record = &self.contexts[context];
+        let free = self.is_free(record);
         // A call that is resumed takes this same scratch memory.
         let scratch = self.spare_scratch.last_mut().map_or(&mut [][..], |spare| spare);
         let fits = memory.covers(schedule) && scratch_len(schedule) <= scratch.len();
         let Some(steps) = schedule.as_sequence().filter(|_| free && fits) else {
             return self.resume(launch, schedule, 0).map(Some);
         };
-        let (site, mut taken) = (Site::new(record.next_header(signature), memory, scratch), 0);
+        let (site, mut taken) =
+            (Site::new(record.next_header(launch.signature), memory, scratch), 0);
+        let mut members = &record.membership.members;
         let attempt = loop {
-            let (members, before) = (&self.contexts[context].membership.members, taken);
+            let before = taken;
             let attempt = site.sprint(steps, &mut taken, members, &mut self.wire);
             if !matches!(attempt, Attempt::NotYet) || !pause(self, taken != before) {
                 break attempt;
             }
+            members = &self.contexts[context].membership.members;
         };
         self.wire.expected = None;
         match attempt {
@@ -50,13 +55,13 @@ impl Engine {
                 return self.resume(launch, schedule, taken).map(Some);
             }
             Attempt::Failed(error) => {
-                self.contexts[context].number(signature);
+                self.contexts[context].number(launch.signature);
                 self.abort(context, (*error).clone());
                 return Err(*error);
             }
         }
         self.settle();
-        self.contexts[context].number(signature);
+        self.contexts[context].number(launch.signature);
         self.compare_with_early(site.header.context, site.header.call);
         Ok(None)
     }
@@ -69,7 +74,7 @@ impl Engine {
     #[inline(always)]
     pub(crate) unsafe fn dash_send(&mut self, context: Context, letter: &Letter) -> bool {
         let (peer, header) = self.address(context, letter);
-        let sent = self.is_free(context)
+        let sent = self.is_free(&self.contexts[context])
             && !letter.synchronous
             && self.wire.send_letter_at_once(peer, header, letter.bytes);
         self.settle();
@@ -89,7 +94,7 @@ impl Engine {
         into: (*mut [u8], Element),
         mut pause: impl FnMut(&mut Engine, bool) -> bool,
     ) -> Option<Status> {
-        if !self.is_free(context) {
+        if !self.is_free(&self.contexts[context]) {
             return None;
         }
         let ((context, selector), mut found) = (self.select(context, selector), None);
@@ -103,7 +108,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn is_free(&self, context: Context) -> bool {
-        self.running == 0 && self.contexts[context].failure.is_none()
+    fn is_free(&self, record: &Record) -> bool {
+        self.running == 0 && record.failure.is_none()
     }
 }

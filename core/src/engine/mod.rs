@@ -116,6 +116,11 @@ impl Engine {
         }
     }
 
+    /// Has outputs of `len` bytes or more written past the cache, and so not by their kernels.
+    pub(crate) fn stream_from(&mut self, len: usize) {
+        self.wire.streams_from = len;
+    }
+
     /// Opens a context. This is local: peers open theirs when they like.
     pub fn open(&mut self, membership: Membership) -> Result<Context> {
         let failure = self.failures.of_context(membership.id.0);
@@ -125,6 +130,12 @@ impl Engine {
     /// Closes a context, once its running calls have ended.
     pub fn close(&mut self, context: Context) {
         self.contexts.release(context);
+    }
+
+    /// The number that the next collective of `context` gets.
+    #[inline(always)]
+    pub fn next_call(&self, context: Context) -> u32 {
+        self.contexts[context].calls
     }
 
     /// Starts the next collective of `context`. If it cannot start, the context fails.
@@ -183,8 +194,6 @@ impl Engine {
     ) -> Result<CallId> {
         let (Letter { bytes, synchronous, .. }, (peer, mut header)) =
             (letter, self.address(context, &letter));
-        // A rank that only sends has no other reason to read the credit that has come back.
-        while self.wire.lacks_credit(peer, bytes.len()) && self.sweep() {}
         let id =
             self.admit(context, header.signature, deadline).ok_or_else(|| self.refusal(context))?;
         header.call = self.wire.next_letter(peer);

@@ -7,8 +7,11 @@ use super::Memory;
 use super::site::{Site, scratch_len};
 use super::wire::{Attempt, Incoming, Key, Onward, Outgoing, Token, Wire};
 use crate::frame::Header;
-use crate::schedule::{Action, Relay, Schedule, Step};
-use crate::{Error, Rank, Result};
+use crate::schedule::{Action, Buffer, Region, Relay, Schedule, Step};
+use crate::{Error, Rank, Result, streaming};
+
+/// Copying so many bytes takes about as long as a frame does on a fabric.
+const PIECE: usize = 128 << 10;
 
 /// Keeps its allocations from one call to the next.
 #[derive(Default)]
@@ -167,15 +170,55 @@ impl Run {
                     .relay
                     .and_then(|relay| onward(relay, &steps[token.step as usize + 1], lap, members));
                 let (bytes, fold) = (site.at(into), site.fold(with));
-                wire.receive(Incoming { token, key, signature, bytes, fold, onward });
+                let streams = self.streams(into, wire);
+                wire.receive(Incoming { token, key, signature, bytes, fold, onward, streams });
                 Ok(false)
             }
             Action::OffloadedBarrier => {
                 wire.barrier(token, site.header.context, site.header.call);
                 Ok(false)
             }
-            _ => site.compute(step, wire).map(|()| true),
+            Action::Copy { from, into } if into.len >= streaming::SHORTEST => {
+                self.copy(&site, from, into, wire).map(|()| true)
+            }
+            _ => site.compute(&step.action, wire).map(|()| true),
         }
+    }
+
+    /// Whether `into` had better be written past the cache.
+    #[inline]
+    fn streams(&self, into: Region, wire: &Wire) -> bool {
+        self.schedule.extent(Buffer::Output) >= wire.streams_from
+            && into.len >= streaming::SHORTEST
+            && into.buffer == Buffer::Output
+            && !self.schedule.reads_output()
+    }
+
+    /// Makes a long copy, in pieces while the fabric needs this rank to get a transfer going.
+    fn copy(
+        &self,
+        site: &Site,
+        from: Region,
+        into: Region,
+        wire: &mut Wire,
+    ) -> Result<(), Box<Error>> {
+        let (streams, mut done) = (self.streams(into, wire), 0);
+        while done < into.len {
+            if done > 0 {
+                wire.pass_meanwhile();
+            }
+            let end = if wire.is_haggling() { into.len.min(done + PIECE) } else { into.len };
+            let (from, into) = (from.slice(done..end), into.slice(done..end));
+            if streams {
+                wire.will_write(into.len);
+                // SAFETY: as in `Site::compute`, and the output has reached the threshold.
+                unsafe { streaming::copy(site.at(from).cast(), site.at(into).cast(), into.len) };
+            } else {
+                site.compute(&Action::Copy { from, into }, wire)?;
+            }
+            done = end;
+        }
+        Ok(())
     }
 }
 

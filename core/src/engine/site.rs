@@ -91,7 +91,9 @@ impl Site {
                         (members[from.peer as usize], self.header(from.first, into));
                     wire.receive_at_once(peer, &expected, self.at(into), self.fold(with))
                 }
-                _ => self.compute(step, wire).map_or_else(Attempt::Failed, |()| Attempt::Done),
+                _ => self
+                    .compute(&step.action, wire)
+                    .map_or_else(Attempt::Failed, |()| Attempt::Done),
             };
             if !matches!(attempt, Attempt::Done) {
                 return attempt;
@@ -102,21 +104,24 @@ impl Site {
     }
 
     /// Takes a step that involves no peer.
-    #[inline]
-    pub fn compute(&self, step: &Step, wire: &mut Wire) -> Result<(), Box<Error>> {
-        let (kernel, Some(into)) = (self.kernel, step.action.writes()) else { return Ok(()) };
+    #[inline(always)]
+    pub fn compute(&self, action: &Action, wire: &mut Wire) -> Result<(), Box<Error>> {
+        let (kernel, Some(into)) = (self.kernel, action.writes()) else { return Ok(()) };
         wire.will_write(into.len);
         let at = |region| self.at(region);
         // SAFETY: the regions were checked against the buffers, which the caller of `Engine::start`
         // keeps valid along with the kernel. The builder checked how the regions of an action
         // overlap, and made it wait for all other users of them.
         guarded(|| unsafe {
-            match step.action {
+            match *action {
                 Action::Copy { from, into } => {
                     (*kernel).copy(at(from).cast(), at(into).cast(), into.len)
                 }
                 Action::Reduce { left, right, into } => {
                     (*kernel).combine(at(left).cast(), at(right).cast(), at(into).cast(), into.len)
+                }
+                Action::Fuse { left, right, into, fusion } => {
+                    (*kernel).fuse(at(left).cast(), at(right).cast(), at(into), fusion)
                 }
                 Action::Widen { from, into } => (*kernel).widen(at(from), at(into)),
                 Action::Finish { from, into, terms } => {
@@ -142,7 +147,12 @@ impl Site {
     /// The header of the message of `region`, if that goes as one frame.
     #[inline(always)]
     pub fn header(&self, tag: u32, region: Region) -> Header {
-        let mut header = Header { tag, len: region.len as u32, ..self.header };
+        // In whole words, since the header is read back in whole words at once.
+        let own: [u64; 5] =
+            bytemuck::cast(Header { tag, len: region.len as u32, ..Header::default() });
+        let call: [u64; 5] = bytemuck::cast(self.header);
+        let mut header: Header =
+            bytemuck::cast::<[u64; 5], _>(std::array::from_fn(|word| own[word] | call[word]));
         let signature = &mut header.signature;
         if signature.collective.has_pairwise_counts() {
             signature.count = region.len.div_ceil({ signature.element }.size().max(1)) as u64;

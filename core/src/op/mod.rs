@@ -28,7 +28,7 @@ use std::marker::PhantomData;
 pub use builtin::*;
 use bytemuck::Pod;
 
-use crate::kernel::Kernel;
+use crate::kernel::{Fusion, Kernel};
 use crate::signature::Operator;
 
 /// An associative way to combine two `T`.
@@ -100,6 +100,28 @@ impl<T: Pod, O: Op<T>> Vectorised<T, O> {
     pub const fn new(op: O) -> Self {
         Vectorised(op, PhantomData)
     }
+
+    /// [`Kernel::fuse`], for operands that `widen` makes ready.
+    #[inline(always)]
+    unsafe fn fuse_from<A, B>(
+        &self,
+        (left, right): (*const u8, *const u8),
+        widen: (impl Fn(A) -> O::Wide, impl Fn(B) -> O::Wide),
+        into: *mut [u8],
+        terms: Option<u32>,
+    ) {
+        let (left, right, len) = (left.cast(), right.cast(), into.len());
+        let combine = |a, b| self.0.combine(widen.0(a), widen.1(b));
+        // SAFETY: the caller promises what `zip` needs.
+        unsafe {
+            match terms {
+                None => simd::zip(left, right, into.cast(), len / size_of::<O::Wide>(), combine),
+                Some(terms) => simd::zip(left, right, into.cast(), len / size_of::<T>(), |a, b| {
+                    O::finish(combine(a, b), terms as usize)
+                }),
+            }
+        }
+    }
 }
 
 impl<T: Pod, O: Op<T>> Kernel for Vectorised<T, O> {
@@ -115,6 +137,27 @@ impl<T: Pod, O: Op<T>> Kernel for Vectorised<T, O> {
         if const { size_of::<T>() != size_of::<O::Wide>() } {
             // SAFETY: the caller promises what `map` needs.
             unsafe { simd::map(from, into, O::widen) }
+        }
+    }
+
+    unsafe fn fuse(
+        &self,
+        left: *const u8,
+        right: *const u8,
+        into: *mut [u8],
+        Fusion { widens, terms }: Fusion,
+    ) {
+        if const { size_of::<T>() != size_of::<O::Wide>() } {
+            let (both, wide) = ((left, right), std::convert::identity);
+            // SAFETY: as the caller promises.
+            unsafe {
+                match widens {
+                    [true, true] => self.fuse_from(both, (O::widen, O::widen), into, terms),
+                    [true, false] => self.fuse_from(both, (O::widen, wide), into, terms),
+                    [false, true] => self.fuse_from(both, (wide, O::widen), into, terms),
+                    [false, false] => self.fuse_from(both, (wide, wide), into, terms),
+                }
+            }
         }
     }
 

@@ -13,12 +13,12 @@ use bytemuck::Pod;
 ///
 /// All three are valid for `count` elements, and `into` is one of the others or apart from both.
 #[inline]
-pub(super) unsafe fn zip<T: Pod>(
-    left: *const T,
-    right: *const T,
+pub(super) unsafe fn zip<A, B, T: Pod>(
+    left: *const A,
+    right: *const B,
     into: *mut T,
     count: usize,
-    combine: impl Fn(T, T) -> T,
+    combine: impl Fn(A, B) -> T,
 ) {
     // SAFETY: as the caller promises.
     unsafe { each(Zip { left, right, combine }, into, count) }
@@ -48,13 +48,13 @@ trait Source<T> {
     unsafe fn at(&self, index: usize) -> T;
 }
 
-struct Zip<T, F> {
-    left: *const T,
-    right: *const T,
+struct Zip<A, B, F> {
+    left: *const A,
+    right: *const B,
     combine: F,
 }
 
-impl<T, F: Fn(T, T) -> T> Source<T> for Zip<T, F> {
+impl<A, B, T, F: Fn(A, B) -> T> Source<T> for Zip<A, B, F> {
     #[inline(always)]
     unsafe fn at(&self, index: usize) -> T {
         // SAFETY: as the caller promises.

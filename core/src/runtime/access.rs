@@ -155,6 +155,13 @@ impl<'a> Access<'a> {
         }
     }
 
+    /// By value, so that the usual way need not keep this in memory and move it from there.
+    #[cold]
+    pub(super) fn with_mail_read(mut self) -> Self {
+        self.open_mail();
+        self
+    }
+
     #[cold]
     fn open_mail(&mut self) {
         let mail = self.shared.take_mail();
@@ -202,7 +209,7 @@ impl<'a> Access<'a> {
             // They need the lock, so the thread that polls must make way for them.
             shared.contenders.fetch_add(std::mem::take(&mut state.followers), Relaxed);
             state.round += 1;
-            shared.news.notify_all();
+            state.due.push(Watch::Followers);
         }
     }
 
@@ -232,6 +239,7 @@ impl<'a> Access<'a> {
         for watch in due {
             match watch {
                 Watch::Wake(waker) => shielded("a waker", || waker.wake()),
+                Watch::Followers => self.shared.news.notify_all(),
                 watch => shielded("dropping a request's buffers", || drop(watch)),
             }
         }

@@ -1,4 +1,4 @@
-//! Blocking calls that try the engine's dash first.
+//! Calls that try the engine's dash first.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,12 +7,12 @@ use super::pace::{Idle, Manners};
 use super::{Access, Shared, State};
 use crate::Result;
 use crate::element::Element;
-use crate::engine::{Context, Engine, Launch, Letter, Selector, Status};
+use crate::engine::{CallId, Context, Engine, Launch, Letter, Selector, Status};
 use crate::schedule::{Cache, Schedule};
 use crate::transport::Pause;
 
 impl Access<'_> {
-    /// Runs a collective to its end.
+    /// Runs a collective to its end. `schedule` is told its number.
     ///
     /// # Safety
     ///
@@ -21,23 +21,52 @@ impl Access<'_> {
     pub unsafe fn run(
         &mut self,
         launch: &Launch<'_>,
-        schedule: impl FnOnce(&mut Cache) -> &Arc<Schedule>,
+        schedule: impl FnOnce(&mut Cache, u32) -> &Arc<Schedule>,
     ) -> Result<()> {
         let (shared, state) = (self.shared, self.state());
+        let call = state.engine.next_call(launch.context);
         let id = if state.may_dash() {
             let State { engine, cache, manners, .. } = state;
             let mut idle = Idle::default();
             // SAFETY: as the caller promises.
-            let dashed =
-                unsafe { engine.dash(launch, schedule(cache), pause(shared, manners, &mut idle)) };
+            let dashed = unsafe {
+                engine.dash(launch, schedule(cache, call), pause(shared, manners, &mut idle))
+            };
             let Some(id) = dashed? else { return Ok(()) };
             state.idle = idle;
             id
         } else {
             // SAFETY: likewise.
-            self.start(|engine, cache| unsafe { engine.start(launch, schedule(cache)) })?
+            self.start(|engine, cache| unsafe { engine.start(launch, schedule(cache, call)) })?
         };
         self.wait(id).map(drop)
+    }
+
+    /// Starts a collective, and gives `None` if it has ended already.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Engine::start`].
+    #[inline(always)]
+    pub unsafe fn begin(
+        &mut self,
+        launch: &Launch<'_>,
+        schedule: impl FnOnce(&mut Cache, u32) -> &Arc<Schedule>,
+        pinned: Option<&Arc<Schedule>>,
+    ) -> Result<Option<CallId>> {
+        let (mut passes, state) = (0..self.shared.pace.lingering, self.state());
+        let call = state.engine.next_call(launch.context);
+        if !state.may_dash() {
+            // SAFETY: as the caller promises.
+            return self
+                .start(|engine, cache| unsafe {
+                    engine.start(launch, pinned.unwrap_or_else(|| schedule(cache, call)))
+                })
+                .map(Some);
+        }
+        let schedule = pinned.unwrap_or_else(|| schedule(&mut state.cache, call));
+        // SAFETY: likewise.
+        unsafe { state.engine.dash(launch, schedule, |_, _| passes.next().is_some()) }
     }
 
     /// Sends a letter, unless that takes a call of its own.
@@ -68,6 +97,7 @@ impl Access<'_> {
             return None;
         }
         let mut idle = Idle::default();
+
         let pause = pause(shared, &mut state.manners, &mut idle);
         // SAFETY: as the caller promises.
         let found = unsafe { state.engine.dash_receive(context, selector, into, pause) };
@@ -99,7 +129,7 @@ fn pause(
             *idle = Idle::default();
         }
         match shared.pace.next(idle, engine, false) {
-            Pause::Spin => std::hint::spin_loop(),
+            Pause::Spin => {}
             Pause::Yield if manners.give_way() => {}
             Pause::Yield | Pause::Sleep => idle.tire(),
         }

@@ -111,6 +111,8 @@ enum Watch {
     #[default]
     Nothing,
     Wake(Waker),
+    /// Only in [`State::due`]. Woken any sooner, they would take the core and find the lock held.
+    Followers,
     /// Nobody will take the result. Until the call ends, this keeps its buffers.
     Abandoned(#[allow(dead_code, reason = "held to be dropped")] Box<dyn Send>),
 }
@@ -134,8 +136,11 @@ impl Runtime {
         options: Options,
     ) -> Runtime {
         let (bell, link) = (transport.bell(), transport.link(rank).kind);
+        let mut engine = Engine::new(rank, places.len(), transport, control.clone());
+        let neighbors = places.iter().filter(|place| place.host == places[rank].host);
+        engine.stream_from(crate::streaming::threshold(neighbors.count()));
         let state = State {
-            engine: Engine::new(rank, places.len(), transport, control.clone()),
+            engine,
             cache: Cache::default(),
             watches: Vec::new(),
             due: Vec::new(),
@@ -173,10 +178,10 @@ impl Runtime {
         if !self.shared.forks.is_current() {
             return Err(Error::Forked);
         }
-        let mut access = Access::new(&self.shared, self.shared.lock());
-        access.read_mail();
-        self.shared.pace.count_call(&mut access.state().manners);
-        Ok(access)
+        let mut state = self.shared.lock();
+        self.shared.pace.count_call(&mut state.manners);
+        let access = Access::new(&self.shared, state);
+        Ok(if self.shared.has_mail() { access.with_mail_read() } else { access })
     }
 }
 

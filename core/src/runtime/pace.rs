@@ -9,10 +9,15 @@ use crate::transport::{LinkKind, Pause};
 
 /// Passes of spinning before the first yield, with a core to itself: some tens of microseconds.
 const SPINS_ALONE: u32 = 1024;
+/// The first of them go without the processor's `pause`, which takes as long as a small message.
+const SPINS_KEEN: u32 = 64;
 /// The same on a shared core, for a rank on another: about what a context switch costs.
 const SPINS_CROWDED: u32 = 32;
 /// The same where each pass makes a system call.
 const SPINS_IN_KERNEL: u32 = 2;
+/// Passes that a nonblocking call waits as it starts, where they are cheap: about what it costs to
+/// register the call, and to come back for it.
+const LINGERING: u32 = 4;
 /// Yields between two looks at the clock.
 const YIELDS_PER_LOOK: u32 = 4;
 
@@ -42,6 +47,7 @@ pub(super) struct Pace {
     rivals: Box<[bool]>,
     spins_crowded: u32,
     short_turns: bool,
+    pub lingering: u32,
     spin: Duration,
 }
 
@@ -82,18 +88,18 @@ impl Idle {
 
 impl Manners {
     /// Yields, or returns `false` if it is better to sleep.
-    #[inline]
+    #[inline(always)]
     pub fn give_way(&mut self) -> bool {
         (self.calls, self.yields) = (0, self.yields.wrapping_add(1));
         if self.suspicion == 0 && !self.yields.is_multiple_of(YIELDS_PER_SAMPLE) {
-            std::thread::yield_now();
+            rustix::thread::sched_yield();
             return true;
         }
         let before = Instant::now();
         if self.wary.is_some_and(|until| before < until) {
             return false;
         }
-        std::thread::yield_now();
+        rustix::thread::sched_yield();
         self.observe(before, before.elapsed());
         true
     }
@@ -126,6 +132,7 @@ impl Pace {
         Pace {
             spins_crowded,
             short_turns: here.crowded && link == LinkKind::Network,
+            lingering: if here.crowded || link != LinkKind::Memory { 0 } else { LINGERING },
             crowded: here.crowded,
             rivals: places.iter().map(rival).collect(),
             spin,
@@ -147,7 +154,7 @@ impl Pace {
         }
     }
 
-    /// What to do after a pass in which nothing moved.
+    /// What to do after a pass in which nothing moved. A spin is over when this returns.
     #[inline]
     pub fn next(&self, idle: &mut Idle, engine: &mut Engine, background: bool) -> Pause {
         if idle.tired || self.spin.is_zero() {
@@ -163,6 +170,9 @@ impl Pace {
         };
         if idle.spins < spins {
             idle.spins += 1;
+            if self.crowded || idle.spins > SPINS_KEEN {
+                std::hint::spin_loop();
+            }
             return Pause::Spin;
         }
         idle.yields += 1;

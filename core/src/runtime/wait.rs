@@ -66,12 +66,12 @@ impl Access<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pause(&mut self, role: Poller, idle: &mut Idle) {
         let (pace, state) = (&self.shared.pace, self.state());
         let began = state.observation.as_ref().map(|_| Instant::now());
         match pace.next(idle, &mut state.engine, role == Poller::Background) {
-            Pause::Spin => std::hint::spin_loop(),
+            Pause::Spin => {}
             // The lock stays held: a thread that wants it says so, and is let in next.
             Pause::Yield if state.manners.give_way() => {}
             Pause::Yield | Pause::Sleep => self.sleep(Duration::MAX),
@@ -119,6 +119,10 @@ impl Access<'_> {
     #[cold]
     fn follow(&mut self) {
         self.dispatch();
+        if !self.state().due.is_empty() {
+            // Waiting releases the lock, but wakes nobody.
+            return self.unlocked(|| ());
+        }
         let Some(mut state) = self.guard.take() else { return };
         if state.asleep {
             self.shared.bell.ring();

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Action, Buffer, Operand, Region, Route, Schedule, Section, Step, graph};
 use crate::Rank;
+use crate::kernel::Fusion;
 use crate::transport::MIN_PAYLOAD;
 
 /// Scratch regions start on cache lines.
@@ -76,6 +77,12 @@ impl Builder {
     /// For a reduction whose elements have this many `bytes`, which matters if a frame holds fewer.
     pub fn reducing(self, bytes: usize) -> Builder {
         Builder { splits_elements: bytes > MIN_PAYLOAD, ..self }
+    }
+
+    /// Sets the [`Schedule::period`].
+    pub fn with_period(mut self, period: usize) -> Builder {
+        self.schedule.period = period as u32;
+        self
     }
 
     /// Makes the steps of `body` a section that runs `laps` times, moving on through the input and
@@ -171,6 +178,16 @@ impl Builder {
         }
     }
 
+    /// Widens, reduces and finishes in one pass. The result may replace an operand of the same form.
+    pub fn fuse(&mut self, left: Region, right: Region, into: Region, fusion: Fusion) {
+        for operand in [left, right] {
+            assert!(operand == into || !operand.overlaps(into), "{operand} overlaps {into}");
+        }
+        if into.len > 0 {
+            self.push(Action::Fuse { left, right, into, fusion });
+        }
+    }
+
     /// Enters the transport's own barrier.
     pub fn offloaded_barrier(&mut self) {
         self.push(Action::OffloadedBarrier);
@@ -190,6 +207,8 @@ impl Builder {
         let laps = self.schedule.sections.iter().map(|section| section.laps).sum();
         self.schedule.window = self.schedule.window.min(laps);
         self.schedule.sequential = laps == 1 && graph::is_sequential(&self.schedule);
+        let mut reads = self.schedule.steps.iter().flat_map(|step| step.action.reads());
+        self.schedule.reads_output = reads.any(|region| region.buffer == Buffer::Output);
         self.schedule
     }
 

@@ -1,5 +1,6 @@
 //! Schedules that were built before, so that a repeated call builds nothing.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,8 +14,18 @@ const CAPACITY: usize = 1 << 16;
 const ENTRY_COST: usize = 8;
 
 /// All that a schedule depends on, apart from the blocks of a v form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CacheKey(u64, u64, u64, u64);
+
+impl Hash for CacheKey {
+    /// As one word, since each costs a multiplication that the next must wait for.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(
+            self.1 ^ self.0.rotate_left(20) ^ self.2.rotate_left(8) ^ self.3.rotate_left(48),
+        );
+    }
+}
 
 impl CacheKey {
     /// `planner` stands for the group's shape and tuning, so communicators that share those share
@@ -32,10 +43,17 @@ impl CacheKey {
 /// The counts and displacements of a v form's input, and those of its output.
 pub type Blocks<'a> = Option<[&'a [usize]; 4]>;
 
+/// Whether a call has the blocks that were `kept`.
+#[inline]
+pub fn same_blocks(kept: &[Vec<usize>; 4], blocks: [&[usize]; 4]) -> bool {
+    // With `==`, the masked load in glibc's `memcmp` takes 100 ns on an empty slice's address.
+    kept.iter().zip(blocks).all(|(kept, list)| kept.iter().eq(list))
+}
+
 /// Makes what the cache lacks for a call.
 pub trait Plan {
-    /// Its schedule.
-    fn schedule(&self) -> Schedule;
+    /// Its schedule, for this `turn` of a [period](Schedule::period).
+    fn schedule(&self, turn: u32) -> Schedule;
 
     /// What serves the same call with any other blocks, if there is such a thing.
     fn stencil(&self) -> Option<Stencil>;
@@ -72,19 +90,40 @@ impl Cached {
 }
 
 impl Cache {
-    /// The schedule for `key` and `blocks`, from `plan` if it is not here.
+    /// The schedule for `key` and `blocks` in the `call` with this number, from `plan` if it is not here.
     #[inline(always)]
-    pub fn get(&mut self, key: CacheKey, blocks: Blocks<'_>, plan: &impl Plan) -> &Arc<Schedule> {
-        let position = match self.positions.get(&key) {
+    pub fn get(
+        &mut self,
+        key: CacheKey,
+        blocks: Blocks<'_>,
+        call: u32,
+        plan: &impl Plan,
+    ) -> &Arc<Schedule> {
+        let mut position = match self.positions.get(&key) {
             Some(&position) => match blocks {
-                Some(blocks) if self.entries[position].blocks != blocks => {
+                Some(blocks) if !same_blocks(&self.entries[position].blocks, blocks) => {
                     self.revise(key, position, blocks, plan)
                 }
                 _ => position,
             },
-            None => self.insert(key, blocks, plan.schedule()),
+            None => self.insert(key, blocks, plan.schedule(0)),
         };
+        if let period @ 2.. = self.entries[position].schedule.period()
+            && let turn @ 1.. = call % period
+        {
+            position = self.in_turn(key, turn, plan);
+        }
         &self.entries[position].schedule
+    }
+
+    /// A schedule with a period has neither blocks nor a root, so the turn can take the root's place.
+    #[inline(never)]
+    fn in_turn(&mut self, mut key: CacheKey, turn: u32, plan: &dyn Plan) -> usize {
+        key.2 |= u64::from(turn) << 32;
+        self.positions
+            .get(&key)
+            .copied()
+            .unwrap_or_else(|| self.insert(key, None, plan.schedule(turn)))
     }
 
     #[cold]
@@ -108,7 +147,7 @@ impl Cache {
         let cached = &mut self.entries[position];
         let stencil = cached.stencil.get_or_insert_with(|| plan.stencil()).as_mut();
         let fitted = stencil.and_then(|stencil| stencil.fit(blocks, plan.element()));
-        cached.schedule = fitted.unwrap_or_else(|| Arc::new(plan.schedule()));
+        cached.schedule = fitted.unwrap_or_else(|| Arc::new(plan.schedule(0)));
         blocks.iter().zip(&mut cached.blocks).for_each(|(&new, list)| new.clone_into(list));
         self.admit(key, position)
     }
@@ -159,14 +198,14 @@ mod tests {
     }
 
     impl Plan for Swap {
-        fn schedule(&self) -> Schedule {
+        fn schedule(&self, _turn: u32) -> Schedule {
             self.1.set(self.1.get() + 1);
             let [first, second] = self.0.map(|count| 8 * count);
             swap([0..first, first..first + second], [second..second + first, 0..second])
         }
 
         fn stencil(&self) -> Option<Stencil> {
-            Stencil::new(swap([0, 1].map(Stencil::block), [0, 1].map(Stencil::block)))
+            Stencil::new(swap([0, 1].map(Stencil::block), [0, 1].map(Stencil::block)), usize::MAX)
         }
 
         fn element(&self) -> usize {
@@ -181,9 +220,9 @@ mod tests {
         for (call, counts) in [[1, 1], [1, 1], [2, 0], [7, 5000], [3, 4]].into_iter().enumerate() {
             let plan = Swap(counts, Cell::new(0));
             let blocks = Some([&counts[..], &[], &counts, &[counts[1], 0]]);
-            let schedule = cache.get(key(0), blocks, &plan).clone();
+            let schedule = cache.get(key(0), blocks, 0, &plan).clone();
             assert_eq!(plan.1.get(), usize::from(call == 0));
-            running.push((schedule, plan.schedule()));
+            running.push((schedule, plan.schedule(0)));
         }
         running.iter().for_each(|(cached, built)| assert_eq!(**cached, *built));
     }
@@ -192,7 +231,7 @@ mod tests {
     fn the_cache_is_bounded() {
         let mut cache = Cache::default();
         for count in 0..10 * CAPACITY / ENTRY_COST {
-            cache.get(key(count as u64), None, &Swap([1, 1], Cell::new(0)));
+            cache.get(key(count as u64), None, 0, &Swap([1, 1], Cell::new(0)));
             assert!(cache.entries.len() <= CAPACITY / ENTRY_COST + 1);
         }
     }

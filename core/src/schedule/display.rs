@@ -41,6 +41,11 @@ impl fmt::Display for Action {
             Action::Finish { from, into, terms } => {
                 write!(f, "{into} <- finish {from} of {terms} terms")
             }
+            Action::Fuse { left, right, into, fusion } => {
+                let [a, b] = fusion.widens.map(|widens| if widens { "widen " } else { "" });
+                write!(f, "{into} <- {a}{left} ∘ {b}{right}")?;
+                fusion.terms.map_or(Ok(()), |terms| write!(f, ", finished of {terms} terms"))
+            }
             Action::OffloadedBarrier => write!(f, "offloaded barrier"),
             Action::Fence => write!(f, "fence"),
         }

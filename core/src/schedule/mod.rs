@@ -18,9 +18,11 @@ mod stencil;
 use std::ops::Range;
 
 pub use builder::Builder;
-pub use cache::{Blocks, Cache, CacheKey, Plan};
+pub use cache::{Blocks, Cache, CacheKey, Plan, same_blocks};
 pub use region::{Buffer, Region};
 pub use stencil::Stencil;
+
+use crate::kernel::Fusion;
 
 /// One rank's part in one collective.
 ///
@@ -34,6 +36,8 @@ pub struct Schedule {
     window: usize,
     extents: [usize; 3],
     sequential: bool,
+    reads_output: bool,
+    period: u32,
 }
 
 impl Schedule {
@@ -72,6 +76,18 @@ impl Schedule {
     #[inline]
     pub fn as_sequence(&self) -> Option<&[Step]> {
         self.sequential.then_some(&self.steps)
+    }
+
+    /// If this is above 1, so many schedules take turns, by the number of the call.
+    #[inline]
+    pub fn period(&self) -> u32 {
+        self.period
+    }
+
+    /// Whether any step reads from the output.
+    #[inline]
+    pub fn reads_output(&self) -> bool {
+        self.reads_output
     }
 
     /// How many bytes of a buffer the schedule needs. For scratch, that is for each open lap.
@@ -134,6 +150,8 @@ pub enum Action {
     Widen { from: Region, into: Region },
     /// Turns reduced values, each made of `terms` inputs, back into elements.
     Finish { from: Region, into: Region, terms: u32 },
+    /// A `Reduce` together with the `Widen` and `Finish` steps around it.
+    Fuse { left: Region, right: Region, into: Region, fusion: Fusion },
     /// The transport's own barrier over the whole job.
     OffloadedBarrier,
     /// Nothing: a point that later steps wait for.
@@ -186,7 +204,9 @@ impl Action {
             | Action::Widen { from, .. }
             | Action::Finish { from, .. } => [Some(from), None],
             Action::Receive { with, .. } => [with.map(Operand::region), None],
-            Action::Reduce { left, right, .. } => [Some(left), Some(right)],
+            Action::Reduce { left, right, .. } | Action::Fuse { left, right, .. } => {
+                [Some(left), Some(right)]
+            }
             Action::OffloadedBarrier | Action::Fence => [None, None],
         };
         regions.into_iter().flatten()
@@ -198,6 +218,7 @@ impl Action {
             Action::Receive { into, .. }
             | Action::Reduce { into, .. }
             | Action::Copy { into, .. }
+            | Action::Fuse { into, .. }
             | Action::Widen { into, .. }
             | Action::Finish { into, .. } => Some(into),
             Action::Send { .. } | Action::OffloadedBarrier | Action::Fence => None,

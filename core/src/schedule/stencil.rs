@@ -2,7 +2,7 @@
 //!
 //! Where only the two ends of a message know its length, the steps cannot depend on it. So when the
 //! counts of such a v form change, it is enough to move the regions of its steps, which costs far
-//! less than building them anew.
+//! less than building them anew. The same goes for short blocks of an allgather.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,6 +14,8 @@ use crate::transport::MIN_PAYLOAD;
 pub struct Stencil {
     /// For the blocks of [`Stencil::block`].
     pattern: Schedule,
+    /// The most bytes in a block that it is right for.
+    longest: usize,
     /// The latest to be fitted, and the one before. The engine keeps hold of what it ran last.
     fitted: [Arc<Schedule>; 2],
     /// Where the blocks of the input and the output start, if they lie end to end.
@@ -27,7 +29,7 @@ impl Stencil {
     }
 
     /// `None` if `pattern` does more than send, receive and copy single blocks, once.
-    pub fn new(pattern: Schedule) -> Option<Stencil> {
+    pub fn new(pattern: Schedule, longest: usize) -> Option<Stencil> {
         let is_block = |region: Region| {
             region.buffer != Buffer::Scratch
                 && (region.offset..region.end()) == Stencil::block(region.offset / 2)
@@ -43,6 +45,7 @@ impl Stencil {
         (plain && pattern.sections.iter().all(|section| section.laps == 1)).then(|| Stencil {
             fitted: [(); 2].map(|()| Arc::new(pattern.clone())),
             pattern,
+            longest,
             starts: Default::default(),
         })
     }
@@ -52,9 +55,12 @@ impl Stencil {
         3 * self.pattern.size()
     }
 
-    /// The schedule for these counts and displacements, of elements with `size` bytes. `None` if the
-    /// two ends of a copy differ, which is for a planner to deal with.
+    /// The schedule for these counts and displacements, of elements with `size` bytes. `None` if a
+    /// block is too long or the two ends of a copy differ, which is for a planner to deal with.
     pub(super) fn fit(&mut self, lists: [&[usize]; 4], size: usize) -> Option<Arc<Schedule>> {
+        if self.longest < usize::MAX && lists[2].iter().any(|&count| count * size > self.longest) {
+            return None;
+        }
         let [inputs, outputs] = &mut self.starts;
         let sides = [
             (lists[0], starts(lists[0], lists[1], inputs)),

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rcoll::op::Sum;
 use rcoll::{Error, call, wait_all, wait_any};
-use rcoll_tests::{mark, wait_for};
+use rcoll_tests::{Job, mark, wait_for};
 
 use crate::{assert_fails, on};
 
@@ -176,6 +176,37 @@ fn a_scoped_request_may_be_dropped_after_a_wait_on_several_groups() {
             })
         })?;
         assert_eq!(message, [7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn leaders_take_turns_whichever_form_each_rank_uses() {
+    let job =
+        Job::new(6).pretend_hosts(&[0, 0, 0, 0, 1, 1]).env("RCOLL_ALGO", "allreduce:rotating");
+    job.run(|world| {
+        let mut planned = world.plan(call::allreduce([1], [0], Sum))?;
+        for turn in 0..12 {
+            let sum = match (turn + world.rank()) % 3 {
+                0 => planned.run()?.1[0],
+                1 => world.start(call::allreduce([1], [0], Sum))?.wait()?.1[0],
+                _ => world.allreduce_one(1, Sum)?,
+            };
+            assert_eq!(sum, 6);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scope_fails_the_communicator_even_if_its_call_has_ended_at_once() {
+    on(1, |world| {
+        let failed = world.scope(|scope| {
+            let _barrier = scope.start(call::barrier())?;
+            Err::<(), _>(rcoll::Error::Argument("the body gives up".into()))
+        });
+        assert_fails(failed, "the body gives up");
+        assert_fails(world.barrier(), "the body gives up");
         Ok(())
     });
 }

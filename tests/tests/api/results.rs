@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rcoll::{Collective, algorithms};
+use rcoll::{Collective, algorithms, call};
 use rcoll_tests::model::{self, Wiring};
 use rcoll_tests::{Job, LIMIT, suites};
 
@@ -28,13 +28,13 @@ fn force_every_algorithm(jobs: impl IntoIterator<Item = Job>, may_not_apply: &[&
 #[test]
 fn every_algorithm_on_1_to_17_ranks_in_shared_memory() {
     let jobs = (1..=17).map(|size| Job::new(size).transport("shm"));
-    force_every_algorithm(jobs, &["offload", "two_level"]);
+    force_every_algorithm(jobs, &["offload", "two_level", "rotating"]);
 }
 
 #[test]
 fn every_algorithm_on_1_to_17_ranks_over_tcp() {
     let jobs = (1..=17).map(|size| Job::new(size).transport("tcp"));
-    force_every_algorithm(jobs, &["offload", "two_level"]);
+    force_every_algorithm(jobs, &["offload", "two_level", "rotating"]);
 }
 
 #[test]
@@ -138,4 +138,42 @@ fn neighbors_on_a_graph_with_repeated_edges_self_edges_and_a_lone_rank() {
             suites::neighbors(&graph, &Wiring::graph(4, &EDGES))
         });
     }
+}
+
+/// Ranks whose schedules are planned must agree with those whose schedules are only refitted.
+#[test]
+fn allgatherv_with_counts_that_change_across_every_threshold() {
+    for job in jobs([2, 3, 8]).chain(on_hosts()) {
+        job.run(|world| {
+            let block = |rank: usize, call: usize| {
+                vec![(rank + call) as u32; ((rank + call) % 3) << (call % 18)]
+            };
+            for call in 0..40 {
+                let blocks = Vec::from_iter((0..world.size()).map(|rank| block(rank, call)));
+                let (counts, wanted) =
+                    (Vec::from_iter(blocks.iter().map(Vec::len)), blocks.concat());
+                let (own, mut all) = (blocks[world.rank()].clone(), vec![0; wanted.len()]);
+                match call % world.size() == world.rank() {
+                    true => all.clone_from(
+                        &world.plan(call::allgatherv(own, all.clone(), counts))?.run()?.1,
+                    ),
+                    false => world.allgatherv(&own, &mut all, &counts)?,
+                }
+                assert_eq!(all, wanted);
+            }
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn an_output_that_is_larger_than_the_cache_is_intact() {
+    const BLOCK: usize = 17_000_003;
+    Job::new(3).run(|world| {
+        let block = |rank: usize| (0..BLOCK).map(move |index| (index % 251 + rank) as u8);
+        let mut all = vec![0; 3 * BLOCK];
+        world.allgather(&Vec::from_iter(block(world.rank())), &mut all)?;
+        assert!(all.into_iter().eq((0..3).flat_map(block)));
+        Ok(())
+    });
 }

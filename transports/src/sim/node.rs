@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rcoll_core::Rank;
 use rcoll_core::control::{Control, Listener};
 use rcoll_core::frame::Header;
-use rcoll_core::kernel::Kernel;
+use rcoll_core::kernel::{Fusion, Kernel};
 use rcoll_core::place::Place;
 use rcoll_core::transport::{Bell, Link, LinkKind, Transport};
 
@@ -172,6 +172,10 @@ impl Kernel for Meter {
     }
 
     unsafe fn widen(&self, _: *const [u8], into: *mut [u8]) {
+        self.charge(into.len());
+    }
+
+    unsafe fn fuse(&self, _: *const u8, _: *const u8, into: *mut [u8], _: Fusion) {
         self.charge(into.len());
     }
 

@@ -12,4 +12,5 @@ pub(super) const ALL: &[super::prelude::Algorithm] = &[
     recursive_doubling::ALGORITHM,
     bruck::ALGORITHM,
     two_level::ALGORITHM,
+    two_level::ALGORITHM.rotating(),
 ];

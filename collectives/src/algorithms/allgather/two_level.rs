@@ -17,7 +17,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
-    let (parts, leaders) = (team.parts(), team.parts().leaders(None));
+    let (parts, leaders) = (team.parts(), team.parts().leaders_in(team.turn));
     let wanted = parts.in_order(task.receives);
     let blocks = team.line_up(&wanted);
     let by_part = parts.merge(&blocks);

@@ -24,6 +24,7 @@ pub(super) const ALL: &[super::prelude::Algorithm] = &[
     reduce_broadcast::ALGORITHM,
     grouped::ALGORITHM,
     two_level::ALGORITHM,
+    two_level::ALGORITHM.rotating(),
     two_level_doubling::ALGORITHM,
     two_level_shared::ALGORITHM,
 ];

@@ -12,4 +12,5 @@ pub(super) const ALL: &[super::prelude::Algorithm] = &[
     in_place_pairwise::ALGORITHM,
     bruck::ALGORITHM,
     two_level::ALGORITHM,
+    two_level::ALGORITHM.rotating(),
 ];

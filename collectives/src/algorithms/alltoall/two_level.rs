@@ -19,7 +19,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
-    let (parts, leaders) = (team.parts(), team.parts().leaders(None));
+    let (parts, leaders) = (team.parts(), team.parts().leaders_in(team.turn));
     let (local, block) = (parts.local(), task.sends[0].len);
     let given = join(&team.pack(&parts.in_order(task.sends)));
     let wanted = parts.in_order(task.receives);

@@ -11,5 +11,6 @@ pub(super) const ALL: &[super::prelude::Algorithm] = &[
     dissemination::ALGORITHM,
     tree::ALGORITHM,
     two_level::ALGORITHM,
+    two_level::ALGORITHM.rotating(),
     offload::ALGORITHM,
 ];

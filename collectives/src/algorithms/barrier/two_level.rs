@@ -14,7 +14,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
-    let (local, leaders) = (team.parts().local(), team.parts().leaders(None));
+    let (local, leaders) = (team.parts().local(), team.parts().leaders_in(team.turn));
     let tree = |team: &Team| Tree::new(team, leaders.local, recipe.knob());
     team.among(local, |team| arrive(team, &tree(team)));
     team.stage_among(&leaders.ranks, recipe.stage("across"), *task);

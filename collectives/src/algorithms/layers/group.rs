@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 use super::blocks::join;
 use crate::problem::{Neighbors, Shape};
 
+const MOST_TURNS: usize = 20;
+
 /// A group or a sub-group, with the facts that tables ask about.
 #[derive(Debug)]
 pub(crate) struct Group {
@@ -155,9 +157,22 @@ impl Parts {
         self.ranks[self.starts[part] + position]
     }
 
+    /// The leaders of a `turn`. It starts with the last rank of each part, and goes backwards.
+    pub fn leaders_in(&self, turn: usize) -> Leaders {
+        let ranks =
+            Vec::from_iter(self.spans().map(|span| self.ranks[span.end - 1 - turn % span.len()]));
+        Leaders { local: self.position(ranks[self.mine]), root: 0, ranks }
+    }
+
+    /// The turns after which the leaders repeat, or 1 if that would take too many schedules.
+    pub fn period(&self) -> usize {
+        let repeats = |turns: &usize| self.spans().all(|span| turns.is_multiple_of(span.len()));
+        (1..=MOST_TURNS).find(repeats).unwrap_or(1)
+    }
+
     /// The last rank of each part, where a chain in rank order ends. A root leads its own part.
     pub fn leaders(&self, root: Option<Rank>) -> Leaders {
-        let mut ranks = Vec::from_iter(self.spans().map(|span| self.ranks[span.end - 1]));
+        let mut ranks = self.leaders_in(0).ranks;
         let mut roots_part = 0;
         if let Some(root) = root {
             roots_part =

@@ -29,6 +29,8 @@ pub(crate) struct Team<'a> {
     pub commutative: bool,
     /// The most bytes in a tile.
     pub tile: usize,
+    /// Whose turn it is to lead. 0 unless the call's own algorithm rotates.
+    pub turn: usize,
 }
 
 impl<'a> Team<'a> {
@@ -100,7 +102,16 @@ impl<'a> Team<'a> {
         let Team { tables, element, commutative, tile, .. } = *self;
         if let Some(group) = &self.group.subgroup(members) {
             self.plan.among(members, |plan| {
-                body(&mut Team { plan, group, tables, element, wide: None, commutative, tile });
+                body(&mut Team {
+                    plan,
+                    group,
+                    tables,
+                    element,
+                    wide: None,
+                    commutative,
+                    tile,
+                    turn: 0,
+                });
             });
         }
     }

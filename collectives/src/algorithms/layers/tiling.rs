@@ -10,7 +10,7 @@ use rcoll_core::schedule::{Buffer, Builder, Region, Schedule};
 use rcoll_core::signature::Collective;
 
 use super::blocks::CACHE_LINE;
-use super::group::Group;
+use super::group::{Group, Parts};
 use super::task::Task;
 use super::team::{Choose, Team};
 use crate::algorithms::registry::{Need, Scratch};
@@ -53,8 +53,10 @@ impl<'a> Tiling<'a> {
         let whole = Memory::of(self.problem, self.group);
         // In place, the result of one lap can land on uneven blocks that an earlier lap reads.
         let serial = in_place && collective == Collective::REDUCE_SCATTERV;
+        let period = self.period();
         let mut plan = Builder::new(if serial { 1 } else { self.window })
-            .reducing(folding.map_or(0, |folding| folding.wide));
+            .reducing(folding.map_or(0, |folding| folding.wide))
+            .with_period(period);
         let late = self.widens_late();
         let lap = |plan: &mut Builder, memory: &Memory| {
             let team = &mut Team {
@@ -65,6 +67,7 @@ impl<'a> Tiling<'a> {
                 wide: folding.filter(|_| late).map(|folding| folding.wide),
                 commutative: folding.is_none_or(|folding| folding.commutative),
                 tile: self.tile,
+                turn: self.problem.turn % period,
             };
             self.lap(team, memory.task(self.problem));
         };
@@ -87,6 +90,17 @@ impl<'a> Tiling<'a> {
             plan.repeat(laps[1] - laps[0], tile, |plan| lap(plan, &memory));
         }
         plan.build()
+    }
+
+    /// The longest block that takes one lap, unless the algorithm has stages, which look at lengths too.
+    pub fn plain_up_to(&self) -> Option<usize> {
+        self.recipe.algorithm.stages.is_empty().then_some(self.tile)
+    }
+
+    /// The counts of a v form may change with every call, and then each turn would be planned twice.
+    fn period(&self) -> usize {
+        let rotates = self.recipe.algorithm.rotates && !self.problem.collective.is_varied();
+        self.group.parts.as_ref().filter(|_| rotates).map_or(1, Parts::period)
     }
 
     fn swaps(&self) -> bool {

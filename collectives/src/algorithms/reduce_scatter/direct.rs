@@ -3,6 +3,8 @@
 //!
 //! Cost: one round of p − 1 messages a rank, and (p − 1)nβ.
 
+use rcoll_core::kernel::Fusion;
+
 use crate::algorithms::prelude::*;
 
 pub const ALGORITHM: Algorithm =
@@ -32,14 +34,21 @@ fn fold_wide(
     output: Region,
     wide: usize,
 ) {
-    let [sum, term] = [(); 2].map(|()| team.scratch(own.len / team.element * wide));
-    team.plan.widen(own, sum);
-    for peer in peers {
+    let (running, mut sum) = (team.scratch(own.len / team.element * wide), own);
+    if own != output && own.overlaps(output) {
+        sum = team.scratch(own.len);
+        team.copy(own, sum);
+    }
+    for (peer, terms) in peers.zip(2..) {
         let block = team.scratch(own.len);
         team.receive(peer, block);
-        team.plan.widen(block, term);
-        let (left, right) = if peer < team.rank() { (term, sum) } else { (sum, term) };
-        team.reduce(left, right, sum);
+        let mut operands = [(sum, terms == 2), (block, true)];
+        if peer < team.rank() {
+            operands.reverse();
+        }
+        let terms = (terms == team.size()).then_some(terms as u32);
+        sum = if terms.is_some() { output } else { running };
+        let fusion = Fusion { widens: operands.map(|operand| operand.1), terms };
+        team.plan.fuse(operands[0].0, operands[1].0, sum, fusion);
     }
-    team.plan.finish(sum, output, team.size());
 }

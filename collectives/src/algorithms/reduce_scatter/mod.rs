@@ -13,4 +13,5 @@ pub(super) const ALL: &[super::prelude::Algorithm] = &[
     recursive_halving::ALGORITHM,
     circulant::ALGORITHM,
     two_level::ALGORITHM,
+    two_level::ALGORITHM.rotating(),
 ];

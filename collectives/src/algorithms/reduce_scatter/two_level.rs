@@ -3,6 +3,7 @@
 //!
 //! Cost: that of the three stages. A leader handles all pn bytes, so this is for short blocks.
 
+use crate::algorithms::allreduce::two_level::reduce_to_leader;
 use crate::algorithms::prelude::*;
 
 pub const ALGORITHM: Algorithm = Algorithm {
@@ -17,11 +18,11 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn run(team: &mut Team, recipe: &Recipe, task: &Task) {
-    let (parts, leaders) = (team.parts(), team.parts().leaders(None));
+    let (parts, leaders) = (team.parts(), team.parts().leaders_in(team.turn));
     let inputs = team.pack(&parts.in_order(task.sends));
     let sums = team.scratch_like(&inputs);
     let by_part = parts.merge(&sums);
-    team.stage_within(recipe.stage("up"), Task::reduce(leaders.local, join(&inputs), join(&sums)));
+    reduce_to_leader(team, recipe, Task::reduce(leaders.local, join(&inputs), join(&sums)));
     team.stage_among(
         &leaders.ranks,
         recipe.stage("across"),

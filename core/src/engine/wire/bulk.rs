@@ -71,6 +71,14 @@ impl Posted {
 }
 
 impl Wire {
+    /// Whether a transfer may be waiting for this rank to read its `ASK` or its `GRANT`.
+    pub fn is_haggling(&self) -> bool {
+        self.watched
+            .iter()
+            .map(|&rank| &self.peers[rank])
+            .any(|peer| peer.interest > 0 && peer.bulk_from != usize::MAX)
+    }
+
     /// Enters the fabric's barrier. A report follows.
     pub fn barrier(&mut self, token: Token, context: u64, call: u32) {
         let ticket = self.bulk.ticket();

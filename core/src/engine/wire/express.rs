@@ -2,12 +2,11 @@
 //!
 //! Most small calls consist of nothing else. Whatever is unusual is left to the general path.
 
-use std::slice;
-
 use super::inbound::absorb;
 use super::{FRAME_COST, Fold, Wanted, Wire};
 use crate::engine::Status;
 use crate::frame::{Header, Kind};
+use crate::transport::MIN_PAYLOAD;
 use crate::{Rank, Result};
 
 /// What became of an attempt to end a step at once.
@@ -67,6 +66,9 @@ impl Wire {
             return Attempt::Declined;
         };
         let (number, mut status) = (self.peers[rank].letters_in, Status::default());
+        // The general path lets a socket fill the buffer itself, which saves a copy.
+        let longest =
+            if self.peers[rank].in_memory { into.len() } else { into.len().min(MIN_PAYLOAD) };
         let attempt = self.take_at_once(rank, into, None, |header| {
             status = Status::of(header);
             let whole = header.kind == Kind::EAGER
@@ -75,7 +77,7 @@ impl Wire {
             whole
                 && wanted.selects(rank, header)
                 && element == { header.signature.element }
-                && status.bytes <= into.len()
+                && status.bytes <= longest
         });
         if matches!(attempt, Attempt::Done) {
             (self.peers[rank].letters_in, *found) = (number.wrapping_add(1), Some(status));
@@ -98,6 +100,8 @@ impl Wire {
         {
             return Attempt::Declined;
         }
+        // First, so that the peer can answer while this rank looks.
+        self.flush();
         for polled in [false, true] {
             let transport = &mut *self.links.transport;
             match &transport.peek(rank) {
@@ -122,17 +126,12 @@ impl Wire {
                 }
                 _ => return Attempt::Declined,
             }
-            if polled {
+            if polled || !self.poll_one(rank) {
                 break;
             }
-            self.flush();
-            self.ready.clear();
-            if self.links.transport.poll(Some(slice::from_ref(&rank)), &mut self.ready).is_err() {
-                return Attempt::Declined;
-            }
-            if self.ready.is_empty() {
-                break;
-            }
+        }
+        if self.fault.is_some() {
+            return Attempt::Declined;
         }
         self.expected = Some(rank);
         Attempt::NotYet

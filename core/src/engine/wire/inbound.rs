@@ -7,7 +7,7 @@ use super::{BURST, FRAME_COST, Key, LARGE_FRAME, LETTER, Report, Token, Wire};
 use crate::frame::{Header, Kind};
 use crate::kernel::{Kernel, guarded};
 use crate::signature::Signature;
-use crate::{Error, Mismatch, Rank, Result};
+use crate::{Error, Mismatch, Rank, Result, streaming};
 
 /// Posted receives from one peer that are found by a plain search.
 const NEAR: usize = 8;
@@ -25,6 +25,8 @@ pub(in crate::engine) struct Incoming {
     pub bytes: *mut [u8],
     pub fold: Option<Fold>,
     pub onward: Option<Onward>,
+    /// Whether `bytes` had better be written with [`streaming::copy`].
+    pub streams: bool,
 }
 
 /// What a message is combined with as it arrives. Valid for as long as [`Incoming::bytes`].
@@ -158,6 +160,19 @@ impl Wire {
         }
     }
 
+    /// Reads the credit that heads the link from `rank`, which a rank that only sends never would.
+    #[cold]
+    pub(super) fn collect_credit(&mut self, rank: Rank) {
+        if self.peers[rank].cut || !self.poll_one(rank) {
+            return;
+        }
+        while !self.peers[rank].cut
+            && let Ok(Some(header)) = self.links.to(rank).peek(rank)
+            && header.kind == Kind::CREDIT
+            && self.accept_signal(rank, &header)
+        {}
+    }
+
     /// Deals with the frame at the head of a link. Returns whether it is gone from there.
     #[inline]
     fn accept(&mut self, rank: Rank, header: &Header) -> bool {
@@ -226,6 +241,14 @@ impl Wire {
             if !self
                 .read(rank, &mut |payload| outcome = absorb(payload, message.bytes, message.fold))
             {
+                return Taken::NotYet;
+            }
+        } else if message.streams && self.peers[rank].in_memory {
+            // SAFETY: no more than `len` bytes are copied, and the payload lies elsewhere.
+            let mut copy = |payload: &[u8]| unsafe {
+                streaming::copy(payload.as_ptr(), message.bytes.cast(), len.min(payload.len()))
+            };
+            if !self.read(rank, &mut copy) {
                 return Taken::NotYet;
             }
         } else {

@@ -222,6 +222,7 @@ impl Wire {
                 bytes,
                 fold: None,
                 onward: None,
+                streams: false,
             });
             return true;
         };

@@ -29,7 +29,7 @@ pub(super) use self::mailbox::Wanted;
 pub(super) use self::outbound::Outgoing;
 use super::Status;
 use crate::frame::Header;
-use crate::transport::{Pause, Transport};
+use crate::transport::{LinkKind, Pause, Transport};
 use crate::{Error, Rank};
 
 /// Set in the context of a point-to-point message, so that it never meets a collective's.
@@ -101,6 +101,8 @@ struct Peer {
     watched: bool,
     /// Set once the link is broken or the peer lost. Its messages then stay as they are.
     cut: bool,
+    /// Whether its frames can be read where they lie, with no copy.
+    in_memory: bool,
     max_payload: usize,
     bulk_from: usize,
     /// Budget left for sending to it.
@@ -150,6 +152,8 @@ pub(super) struct Wire {
     links: Links,
     peers: Vec<Peer>,
     budget: usize,
+    /// The shortest output that is written past the cache.
+    pub streams_from: usize,
     /// The other ranks in which there may be interest.
     watched: Vec<Rank>,
     /// The peers with a queue.
@@ -179,6 +183,8 @@ pub(super) struct Wire {
     pub kept: Vec<(Rank, Header)>,
     /// Links that broke, and why.
     pub broken: Vec<(Rank, String)>,
+    /// What broke the transport between two of the engine's passes.
+    fault: Option<io::Error>,
 }
 
 impl Wire {
@@ -189,13 +195,16 @@ impl Wire {
             let link = links.to(peer).link(peer);
             let max_payload = link.max_payload.min(budget / 4);
             Peer {
+                in_memory: link.kind == LinkKind::Memory,
                 max_payload,
                 bulk_from: link.bulk_from.unwrap_or(usize::MAX),
                 credit: budget,
                 ..Peer::default()
             }
         };
+
         Wire {
+            streams_from: usize::MAX,
             peers: (0..size).map(peer).collect(),
             links,
             budget,
@@ -216,6 +225,7 @@ impl Wire {
             reports: VecDeque::new(),
             kept: Vec::new(),
             broken: Vec::new(),
+            fault: None,
         }
     }
 
@@ -231,6 +241,9 @@ impl Wire {
     /// One pass over the peers that matter, or over `all`. Returns whether anything moved.
     #[inline]
     pub fn pass(&mut self, all: bool) -> io::Result<bool> {
+        if let Some(fault) = self.fault.take() {
+            return Err(fault);
+        }
         let all = all || self.mailbox.wants_anyone();
         let peers = &mut self.peers;
         self.watched.retain(|&rank| {
@@ -254,6 +267,21 @@ impl Wire {
             self.collect_bulk();
         }
         Ok(self.moved)
+    }
+
+    /// A pass in the middle of a long step.
+    pub fn pass_meanwhile(&mut self) {
+        self.fault = self.pass(false).err();
+    }
+
+    /// Polls for `rank` alone. Returns whether it may have a frame.
+    #[inline(always)]
+    fn poll_one(&mut self, rank: Rank) -> bool {
+        self.ready.clear();
+        if let Err(fault) = self.links.to(rank).poll(Some(&[rank]), &mut self.ready) {
+            self.fault = Some(fault);
+        }
+        !self.ready.is_empty()
     }
 
     /// Hands what was sent to the peers. Also to be called before the caller's memory may change.

@@ -33,10 +33,13 @@ impl Wire {
     #[inline]
     pub fn send(&mut self, rank: Rank, mut message: Outgoing) -> bool {
         self.account(rank, &message.header, message.bytes.len());
-        let peer = &self.peers[rank];
-        if message.bytes.len() >= peer.bulk_from {
+        let len = message.bytes.len();
+        if len >= self.peers[rank].bulk_from {
             message.header.kind = Kind::ASK;
+        } else if len + FRAME_COST > self.peers[rank].credit {
+            self.collect_credit(rank);
         }
+        let peer = &self.peers[rank];
         let pushed =
             if peer.queue.is_empty() { self.push(rank, &mut message) } else { Pushed::Nothing };
         match pushed {
@@ -55,13 +58,6 @@ impl Wire {
         if header.signature.collective.may_end_unheard() {
             peer.unconfirmed = Some(*header);
         }
-    }
-
-    /// Whether a message of one frame would have to ask, for want of budget.
-    #[inline]
-    pub fn lacks_credit(&self, rank: Rank, len: usize) -> bool {
-        let peer = &self.peers[rank];
-        len + FRAME_COST > peer.credit && len <= peer.max_payload
     }
 
     /// The number for the next point-to-point message to `rank`.
