@@ -92,7 +92,7 @@ static void check(int n, long round) {
 
 static void cell(long bytes) {
     int n = (int)(bytes / sizeof(double));
-    in = pages(bytes * (size + 1)), out = pages(bytes * (size + 1));
+    in = pages(bytes * (op->input == ALL ? size : 2)), out = pages(bytes * (op->result == BY_RANK ? size : 2));
     measure(op->name, &(struct workload){fill, op->call, consume, check}, bytes, n);
     free(in), free(out);
 }

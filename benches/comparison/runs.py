@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from .libraries import Job, bare_job, peer_job, rcoll_job
+from .libraries import PEER_NAMES, Job, bare_job, peer_job, rcoll_job
 from .settings import Run
 from .table import Table
 
@@ -18,27 +18,50 @@ PROGRAMS = {"collectives": "collbench", "features": "featurebench", "footprint":
 BENCHES = [*PROGRAMS, "examples"]
 EXAMPLES = ["kmeans", "heat", "sample_sort"]
 ISOLATE = Path(__file__).with_name("isolate")
+AGAIN = "more rounds of the lost cells"
+NEAR = 1.15
 
 
-def measure(run: Run, rcoll: Path, peers: list[str]) -> Table:
+def measure(run: Run, rcoll: Path, peers: list[str]) -> list[Table]:
+    """One table for each of rcoll's interfaces. They share the peers' figures."""
     with tempfile.TemporaryDirectory() as folder, busy_core(run.disturb):
         scratch = Path(folder)
         if run.bench == "examples":
-            return examples(run, rcoll, scratch)
+            return [examples(run, rcoll, scratch)]
         program = PROGRAMS[run.bench]
-        jobs = {"rcoll": rcoll_job(rcoll, run, program, scratch)}
-        jobs |= {peer: job for peer in peers if (job := peer_job(peer, run, program, scratch))}
-        jobs |= {"bare": bare_job(run, scratch)} if run.bare else {}
-        return footprint(run, jobs) if run.bench == "footprint" else calls(run, jobs)
+        others = {peer: job for peer in peers if (job := peer_job(peer, run, program, scratch))}
+        others |= {"bare": bare_job(run, scratch)} if run.bare else {}
+        own = {variant: rcoll_job(rcoll, variant, program, scratch) for variant in run.variants}
+        if run.bench == "footprint":
+            return [footprint(run, {"rcoll": own[run]} | others)]
+        return calls(run, own, others)
 
 
-def calls(run: Run, jobs: dict[str, Job]) -> Table:
-    table = Table(run.title, "microseconds")
+def recheck(run: Run, rcoll: Path, tables: list[Table]) -> list[Table]:
+    """Times the cells that rcoll has lost afresh, beside the peers that came near it there."""
+    again = [Table(f"{table.title}, {run.rounds} {AGAIN}", table.unit) for table in tables]
+    lost = {cell: table for table in tables for cell, ratio in table.ratios().items() if ratio < 1}
+    for size in sorted({size for _, size in lost}):
+        rows = {cell: table.medians(cell) for cell, table in lost.items() if cell[1] == size}
+        near = {name for row in rows.values() for name in row if row[name] < NEAR * row["rcoll"]}
+        part = replace(run, ops=",".join(op for op, _ in rows), sizes=str(size))
+        peers = [peer for peer in PEER_NAMES if peer in near]
+        for whole, table in zip(again, measure(part, rcoll, peers), strict=True):
+            whole.samples |= table.samples
+    return again if lost else []
+
+
+def calls(run: Run, own: dict[Run, Job], others: dict[str, Job]) -> list[Table]:
+    tables = [Table(variant.title, "microseconds") for variant in own]
     arguments = [run.ops, run.sizes or "8,1024,65536,1048576", str(run.seconds), run.span]
     for _ in range(run.rounds):
-        for library, job in jobs.items():
-            add_rows(table, library, execute(run, library, job, arguments)[0])
-    return table
+        for table, job in zip(tables, own.values(), strict=True):
+            add_rows(table, "rcoll", execute(run, "rcoll", job, arguments)[0])
+        for library, job in others.items():
+            output = execute(run, library, job, arguments)[0]
+            for table in tables:
+                add_rows(table, library, output)
+    return tables
 
 
 def footprint(run: Run, jobs: dict[str, Job]) -> Table:

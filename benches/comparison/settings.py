@@ -1,7 +1,7 @@
 """What one comparison is."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,12 @@ class Run:
     seconds: float
     rounds: int
     limit: float
+
+    @property
+    def variants(self) -> list["Run"]:
+        """One for each interface that rcoll is called through."""
+        names = ["rust", "c"] if self.interface == "both" else [self.interface]
+        return [replace(self, interface=name) for name in names]
 
     @property
     def crowded(self) -> bool:
