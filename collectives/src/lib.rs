@@ -11,7 +11,11 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Start it with `rlaunch -n 8 app`. Run directly, it is a world of one.
+//! Start it with `rlaunch -n 8 app`. Run directly, it is a world of one. In rcoll's repository,
+//! `cargo install --path launcher` installs `rlaunch`.
+//!
+//! The Cargo features, all off by default, are `tls`, `serde` (collectives on any value), and `bytes`
+//! and `ndarray` (their types as buffers).
 //!
 //! # Where to look
 //!
@@ -21,6 +25,8 @@
 //! | choose an operator | [`op`] |
 //! | overlap calls with work, `.await` them, or repeat them | [`call`] |
 //! | exchange halos on a grid or a graph | [`topology`] |
+//! | give a call a `Vec`, `Bytes` or an ndarray | [`buffer`] |
+//! | carry on after a rank has died | [`Communicator::agree`], [`Communicator::shrink`] |
 //! | form a group without a launcher | [`join`] |
 //! | see or change the choice of algorithms | [`select`] |
 //! | carry frames over a fabric of your own | [`transport`] |
@@ -28,7 +34,8 @@
 //!
 //! # What you can rely on
 //!
-//! - Every rank gets the same bits from a reduction, and so does every rerun of the same job.
+//! - Every rank gets the same bits from an allreduce, and so does a rerun with the same placement and
+//!   settings. With [`Builder::reproducible`], only the number of ranks matters.
 //! - Ranks make the same collective calls on a communicator, in the same order. If they do not, the
 //!   [`Error`] shows both calls. If a rank dies, it names that rank.
 //! - A collective that fails on one rank fails its communicator on all of them.
