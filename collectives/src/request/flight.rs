@@ -66,12 +66,15 @@ impl<'a, B> Flight<'a, B> {
     where
         B: Send + 'a,
     {
-        let flight = Flight::new(communicator, call);
+        let mut flight = Flight::new(communicator, call);
         // SAFETY: the call has this type, and is neither used nor freed while `id` is set.
         match unsafe {
             flight.communicator.begin(flight.call.0.cast::<Call<B, A>>().as_mut().describe(), None)
         } {
-            Ok(id) => Ok(Flight { id, ..flight }),
+            Ok(id) => {
+                flight.set_off(id);
+                Ok(flight)
+            }
             Err(error) => Err(Failed { error: *error, buffers: flight.into_buffers() }),
         }
     }
@@ -83,7 +86,16 @@ impl<'a, B> Flight<'a, B> {
         // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
         let begun = unsafe { self.communicator.begin(self.call.0.as_mut().describe(), pinned) };
         (self.error, self.idle_polls) = (begun.as_ref().err().cloned(), 0);
-        begun.map(|id| self.id = id)
+        begun.map(|id| self.set_off(id))
+    }
+
+    /// Notes that the call has started. Without an `id`, it has also ended.
+    #[inline(always)]
+    fn set_off(&mut self, id: Option<CallId>) {
+        self.id = id;
+        if id.is_none() {
+            self.call().record(Status::default());
+        }
     }
 
     pub fn id(&self) -> Option<CallId> {

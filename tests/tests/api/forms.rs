@@ -210,3 +210,13 @@ fn a_scope_fails_the_communicator_even_if_its_call_has_ended_at_once() {
         Ok(())
     });
 }
+
+#[test]
+fn a_call_that_ends_within_its_start_records_its_end_once() {
+    on(1, |world| {
+        let counting = || call::allreduce([1], [0], Sum).recording(|buffers, _| buffers.1[0] += 10);
+        assert_eq!(world.start(counting())?.wait()?.1, [11]);
+        assert_eq!(world.plan(counting())?.run()?.1, [11]);
+        Ok(())
+    });
+}
