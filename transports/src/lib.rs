@@ -3,6 +3,7 @@
 pub mod backend;
 pub mod blame;
 pub mod conformance;
+pub mod cycle;
 pub mod endpoint;
 pub mod fabric;
 pub mod handshake;

@@ -82,9 +82,13 @@ impl Listening {
                 .clone()
                 .map(|hook| Box::new(move || hook()) as _),
         };
-        let Connected { places, transport, control, origin, .. } =
+        let Connected { places, transport, control, cycle, origin, .. } =
             endpoint.connect(cards, service, deadline)?;
-        assemble(settings, rank, places, transport, Some(control), origin)
+        let world = assemble(settings, rank, places, transport, Some(control), origin)?;
+        if let Some(mut cycle) = cycle {
+            world.access()?.set_end_of_turn(Box::new(move || cycle.end_turn()));
+        }
+        Ok(world)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
-use super::{Counters, Hook, Poller, Shared, State, Watch};
+use super::{Counters, EndOfTurn, Hook, Poller, Shared, State, Watch};
 use crate::engine::{CallId, Engine, Status};
 use crate::schedule::Cache;
 use crate::{Error, Result};
@@ -128,6 +128,11 @@ impl<'a> Access<'a> {
     /// Replaces [`Options::yield_hook`](super::Options::yield_hook).
     pub fn set_yield_hook(&mut self, hook: Option<Hook>) {
         self.state().yield_hook = hook;
+    }
+
+    /// Has `advisor` see to the order in which the ranks of this CPU run.
+    pub fn set_end_of_turn(&mut self, advisor: EndOfTurn) {
+        self.state().manners.end_of_turn = Some(advisor);
     }
 
     /// The counters so far.

@@ -29,11 +29,14 @@ use crate::control::{Control, Event, Listener};
 use crate::engine::Engine;
 use crate::place::Place;
 use crate::schedule::Cache;
-use crate::transport::{Bell, Transport};
+use crate::transport::{Bell, Pause, Transport};
 use crate::{Error, Rank, Result};
 
 /// A function that the runtime calls, from any thread.
 pub type Hook = Arc<dyn Fn() + Send + Sync>;
+
+/// Asked whenever a rank is about to yield its CPU. It may answer that it should sleep instead.
+pub type EndOfTurn = Box<dyn FnMut() -> Pause + Send>;
 
 /// How a [`Runtime`] behaves.
 #[derive(Clone, Default)]
@@ -139,13 +142,14 @@ impl Runtime {
         let mut engine = Engine::new(rank, places.len(), transport, control.clone());
         let neighbors = places.iter().filter(|place| place.host == places[rank].host);
         engine.stream_from(crate::streaming::threshold(neighbors.count()));
+        let pace = Pace::new(rank, places, link, options.spin);
         let state = State {
             engine,
             cache: Cache::default(),
             watches: Vec::new(),
             due: Vec::new(),
             poller: Poller::Nobody,
-            manners: Manners::default(),
+            manners: pace.manners(),
             idle: Idle::default(),
             asleep: false,
             followers: 0,
@@ -163,7 +167,7 @@ impl Runtime {
             bell,
             control,
             background: Background::new(shared.clone(), options.on_thread_start),
-            pace: Pace::new(rank, places, link, options.spin),
+            pace,
             forks: fork::Generation::current(),
         });
         if let Some(control) = &shared.control {

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::EndOfTurn;
 use crate::Rank;
 use crate::engine::Engine;
 use crate::place::Place;
@@ -32,6 +33,8 @@ const SLOW_YIELD: Duration = Duration::from_millis(1);
 /// How many quick yields make up for a slow one, and how far ahead the slow ones must get.
 const SLOW_WEIGHT: u32 = 6;
 const CONVICTION: u32 = 6 * SLOW_WEIGHT;
+/// The most time in slow yields that is put down to the work of this job's other ranks.
+const MOST_EXCUSED: Duration = Duration::from_millis(100);
 /// The shortest and the longest time for which yielding is then avoided.
 const WARY: (Duration, Duration) = (Duration::from_millis(8), Duration::from_millis(256));
 
@@ -64,9 +67,16 @@ pub(super) struct Idle {
 /// a whole time slice, whereas one that sleeps gets it back as soon as it is woken.
 #[derive(Default)]
 pub(super) struct Manners {
+    pub end_of_turn: Option<EndOfTurn>,
     /// Calls since the last yield.
     calls: u32,
     yields: u32,
+    /// The other ranks that may want this core.
+    rivals: u32,
+    /// When the last yield ended, if it was timed.
+    resumed: Option<Instant>,
+    /// How long the rivals may need, if they have as much work as this rank has had.
+    excused: Duration,
     /// Rises with each slow yield, and falls with each quick one.
     suspicion: u32,
     /// Until when to sleep instead of yielding, and how long that was.
@@ -91,21 +101,31 @@ impl Manners {
     #[inline(always)]
     pub fn give_way(&mut self) -> bool {
         (self.calls, self.yields) = (0, self.yields.wrapping_add(1));
+        if self.end_of_turn.as_mut().is_some_and(|advise| advise() == Pause::Sleep) {
+            return false;
+        }
         if self.suspicion == 0 && !self.yields.is_multiple_of(YIELDS_PER_SAMPLE) {
+            self.resumed = None;
             rustix::thread::sched_yield();
             return true;
         }
         let before = Instant::now();
+        let turn = self.resumed.take().map_or(Duration::ZERO, |resumed| before - resumed);
         if self.wary.is_some_and(|until| before < until) {
             return false;
         }
         rustix::thread::sched_yield();
-        self.observe(before, before.elapsed());
+        self.observe(turn, before, before.elapsed());
         true
     }
 
-    fn observe(&mut self, when: Instant, took: Duration) {
-        self.suspicion = if took < SLOW_YIELD {
+    /// Notes a yield at `when`, after a `turn` of this length.
+    fn observe(&mut self, turn: Duration, when: Instant, took: Duration) {
+        self.resumed = Some(when + took);
+        self.excused = MOST_EXCUSED.min(self.excused + turn * 2 * self.rivals);
+        let unexplained = took.saturating_sub(self.excused);
+        self.excused = self.excused.saturating_sub(took);
+        self.suspicion = if unexplained < SLOW_YIELD {
             self.suspicion.saturating_sub(1)
         } else {
             self.suspicion + SLOW_WEIGHT
@@ -137,6 +157,11 @@ impl Pace {
             rivals: places.iter().map(rival).collect(),
             spin,
         }
+    }
+
+    pub fn manners(&self) -> Manners {
+        let rivals = self.rivals.iter().filter(|&&rival| rival).count().saturating_sub(1);
+        Manners { rivals: rivals as u32, ..Manners::default() }
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -194,7 +219,7 @@ mod tests {
     fn after(yields: impl Iterator<Item = bool>) -> Manners {
         let (mut manners, now) = (Manners::default(), Instant::now());
         yields.for_each(|slow| {
-            manners.observe(now, if slow { 4 * SLOW_YIELD } else { Duration::ZERO })
+            manners.observe(Duration::ZERO, now, if slow { 4 * SLOW_YIELD } else { Duration::ZERO })
         });
         manners
     }
@@ -203,5 +228,16 @@ mod tests {
     fn a_busy_neighbor_ends_yielding_but_a_slow_turn_now_and_then_does_not() {
         assert_eq!(after((0..100).map(|turn| turn % 3 == 0)).wary_for, WARY.1);
         assert!(after((0..1000).map(|turn| turn % 20 < 2)).wary.is_none());
+    }
+
+    #[test]
+    fn rivals_that_work_as_long_as_this_rank_are_no_busy_neighbor() {
+        let after_turns_of = |turn| {
+            let mut manners = Manners { rivals: 3, ..Manners::default() };
+            (0..100).for_each(|_| manners.observe(turn, Instant::now(), 6 * SLOW_YIELD));
+            manners
+        };
+        assert!(after_turns_of(2 * SLOW_YIELD).wary.is_none());
+        assert!(after_turns_of(SLOW_YIELD / 100).wary.is_some());
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::net;
 use crate::sys::cpu::{self, CpuSet, Quota};
 use crate::sys::host;
+use crate::sys::memory::Locator;
 
 const MAGIC: [u8; 4] = *b"card";
 const EXCUSE: &[u8] = b"sorry";
@@ -26,6 +27,8 @@ pub struct Card {
     pub(super) opened: SystemTime,
     pub(super) backend: Vec<u8>,
     pub(super) site: Site,
+    /// The memory for its [`Cycle`](crate::cycle::Cycle).
+    pub(super) cycle: Option<Locator>,
     /// The settings that must be the same on all ranks, by name.
     pub(super) terms: Vec<(String, String)>,
     /// This rank's share of the group's secret.

@@ -7,6 +7,7 @@ mod card;
 mod choice;
 mod places;
 
+use std::os::fd::OwnedFd;
 use std::process;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
@@ -21,6 +22,7 @@ pub use self::card::Card;
 use self::card::{Site, identity};
 pub use self::choice::{Choice, Network};
 use crate::backend::{Backend, Roster};
+use crate::cycle::Cycle;
 use crate::fabric;
 use crate::handshake::{Secret, random};
 use crate::net::{self, Reach};
@@ -29,6 +31,7 @@ use crate::router::Routed;
 use crate::service::{self, Door};
 use crate::shm::Shm;
 use crate::sys::host;
+use crate::sys::memory::Locator;
 
 /// What an endpoint is opened with.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +56,7 @@ pub struct Endpoint {
     backend: Box<dyn Backend>,
     /// Whether the backend ends at the edge of the host.
     local_only: bool,
+    cycle_memory: Option<OwnedFd>,
 }
 
 /// A rank that is connected to its group.
@@ -65,6 +69,8 @@ pub struct Connected {
     pub transport: Box<dyn Transport>,
     /// The service thread.
     pub control: Arc<dyn Control>,
+    /// Set if the rank shares its CPU, and its transport does not see to the order of turns.
+    pub cycle: Option<Cycle>,
     /// Known to this group alone, even where others have the same token.
     pub secret: Secret,
     /// When rank 0 opened its endpoint.
@@ -103,6 +109,7 @@ impl Endpoint {
         let own_terms = own_terms.map(|(name, value)| (name.into(), value));
         let token = settings.token.clone().unwrap_or_else(|| Secret::from_token(""));
         let nonce = random().map_err(|error| Error::Join(error.to_string()))?;
+        let cycle_memory = matches!(choice, Some(Choice::Only(_))).then(Cycle::memory).flatten();
         let card = Card {
             host_name: host::name(),
             pid: process::id(),
@@ -110,12 +117,13 @@ impl Endpoint {
             door: door.address(),
             backend: backend.address(),
             site,
+            cycle: cycle_memory.as_ref().and_then(|memory| Locator::of(memory).ok()),
             terms: [&own_terms[..], &settings.terms].concat(),
             nonce,
             seal: token.sign(&[b"card", &nonce]),
         };
         let local_only = choice == Some(Choice::Shm);
-        Ok(Endpoint { card: card.encode(), token, door, backend, local_only })
+        Ok(Endpoint { card: card.encode(), token, door, backend, local_only, cycle_memory })
     }
 
     /// Opens an endpoint and swaps cards at `rendezvous`. If one rank cannot open, all hear why.
@@ -171,12 +179,13 @@ impl Endpoint {
             )));
         }
         let origin = cards[0].opened;
+        let cycle = Cycle::join(rank, &places, self.cycle_memory, |lowest| cards[lowest].cycle);
         let (doors, backends): (Vec<_>, Vec<_>) =
             cards.into_iter().map(|card| (card.door, card.backend)).unzip();
         let roster = Roster { rank, addresses: &doors, places: &places, secret: &secret, deadline };
         let control = self.door.start(&roster, options)?;
         let transport = self.backend.connect(&Roster { addresses: &backends, ..roster })?;
-        Ok(Connected { rank, places, transport, control, secret, origin })
+        Ok(Connected { rank, places, transport, control, cycle, secret, origin })
     }
 }
 

@@ -4,13 +4,9 @@
 //! So a waiting rank writes down which frames it waits for, and gives up the CPU only if a rank that
 //! shares it could get further.
 //!
-//! Ranks that yield take turns in a fixed cycle, which chance has set. Data mostly flows from each
-//! rank to the next, and against the cycle each hop takes a whole round of switches. A rank that
-//! sleeps gets a new place in the cycle. So one that keeps coming out of order sleeps once, and the
-//! cycle soon sorts itself.
-//!
-//! Where data flows both ways, as in a halo exchange, that order is the worst for one of them. The
-//! even ranks then go first and the odd ones after them, so that each hop takes half a round.
+//! The ranks also sort their [cycle](crate::cycle). Where data flows both ways, as in a halo exchange,
+//! rank order is the worst for one of them. The even ranks then go first and the odd ones after them,
+//! so that each hop takes half a round.
 //!
 //! All of this is a hint: a wrong answer only costs time.
 
@@ -22,9 +18,7 @@ use rcoll_core::transport::Pause;
 
 use super::Shm;
 use super::protocol;
-
-/// Turns out of order before a rank tries for a new place: at first, and once that has kept failing.
-const PATIENCE: (u32, u32) = (8, 1024);
+use crate::cycle::Sorter;
 
 /// Data flows both ways if more than so many of the latest 16 turns have read from both sides.
 const TWO_WAY: u32 = 12;
@@ -38,9 +32,7 @@ pub(super) struct Turns {
     read: [u32; 3],
     /// A bit for each of the latest turns, set if it read from both sides and nowhere else.
     two_way: u16,
-    /// Turns in a row that did not follow that one's, and how many of them are too many.
-    astray: u32,
-    patience: u32,
+    sorter: Sorter,
 }
 
 impl Turns {
@@ -54,28 +46,17 @@ impl Turns {
             before,
             read: [0; 3],
             two_way: 0,
-            astray: 0,
-            patience: PATIENCE.0,
+            sorter: Sorter::default(),
         })
     }
 
-    /// How to end a turn that came after that of `previous`, and has `read` so many frames.
-    fn end(&mut self, previous: usize, read: [u32; 3]) -> Pause {
+    /// Whose turn should have come before one by whose end so many frames have been `read`.
+    fn before(&mut self, read: [u32; 3]) -> Option<usize> {
         let [left, right, all] = [0, 1, 2].map(|from| read[from].wrapping_sub(self.read[from]));
         self.two_way =
             self.two_way << 1 | u16::from(left > 0 && right > 0 && left.wrapping_add(right) == all);
         self.read = read;
-        let before = self.before[usize::from(self.two_way.count_ones() > TWO_WAY)];
-        if before.is_none_or(|before| before == previous) {
-            (self.astray, self.patience) = (0, PATIENCE.0.max(self.patience - 1));
-            return Pause::Yield;
-        }
-        self.astray += 1;
-        if self.astray < self.patience {
-            return Pause::Yield;
-        }
-        (self.astray, self.patience) = (0, PATIENCE.1.min(self.patience + 1));
-        Pause::Sleep
+        self.before[usize::from(self.two_way.count_ones() > TWO_WAY)]
     }
 }
 
@@ -87,15 +68,16 @@ impl Shm {
             return Some(Pause::Spin);
         }
         let last_turn = self.segment.last_turn(ranks[0]);
-        let previous = last_turn.load(Relaxed) as usize;
-        last_turn.store(self.local as u32, Relaxed);
+
         let last = self.peers.len() - 1;
         let sides = [
             self.local.checked_sub(1).unwrap_or(last),
             if self.local == last { 0 } else { self.local + 1 },
         ];
         let [left, right] = sides.map(|side| self.peers[side].cells_read.position);
-        Some(self.turns.as_mut()?.end(previous, [left, right, self.frames_read]))
+        let turns = self.turns.as_mut()?;
+        let before = turns.before([left, right, self.frames_read]);
+        Some(turns.sorter.end_turn(self.local, before, last_turn))
     }
     /// Writes down a list of peers and cell positions, after its length. An empty one says nothing.
     fn declare(&self, awaited: &[Rank]) {

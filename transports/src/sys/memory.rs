@@ -6,16 +6,18 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
+use std::path::Path;
 use std::ptr;
 
-use rustix::fs::{self, MemfdFlags, SealFlags};
+use rustix::fs::{self, MemfdFlags, Mode, OFlags, SealFlags};
 use rustix::mm::{self, MapFlags, ProtFlags};
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
 };
+use serde::{Deserialize, Serialize};
 
 /// `len` bytes of zeros, which take up memory only once they are touched.
 pub fn create(len: usize) -> io::Result<OwnedFd> {
@@ -24,6 +26,39 @@ pub fn create(len: usize) -> io::Result<OwnedFd> {
     // Shrinking it would raise SIGBUS in every rank.
     fs::fcntl_add_seals(&memory, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
     Ok(memory)
+}
+
+/// Where another process may find memory without asking its owner, if `/proc` lets it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Locator {
+    process: u32,
+    descriptor: i32,
+    /// In another PID namespace, the numbers above mean some other file.
+    file: (u64, u64),
+}
+
+impl Locator {
+    /// That of `memory`, for as long as the descriptor is open.
+    pub fn of(memory: &OwnedFd) -> io::Result<Locator> {
+        let file = identity(fs::fstat(memory)?);
+        Ok(Locator { process: std::process::id(), descriptor: memory.as_raw_fd(), file })
+    }
+
+    /// Opens the memory, and never anything else.
+    pub fn open(self) -> io::Result<OwnedFd> {
+        let path = format!("/proc/{}/fd/{}", self.process, self.descriptor);
+        let found = fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let path = format!("/proc/self/fd/{}", found.as_raw_fd());
+        let is_ours = std::fs::read_link(&path)? == Path::new("/memfd:rcoll (deleted)");
+        if !is_ours || identity(fs::fstat(&found)?) != self.file {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(fs::open(path, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty())?)
+    }
+}
+
+fn identity(file: fs::Stat) -> (u64, u64) {
+    (file.st_dev, file.st_ino)
 }
 
 /// Shared memory in this process's address space.
