@@ -40,15 +40,15 @@ def measure(run: Run, rcoll: Path, peers: list[str]) -> list[Table]:
 def recheck(run: Run, rcoll: Path, tables: list[Table]) -> list[Table]:
     """Times the cells that rcoll has lost afresh, beside the peers that came near it there."""
     again = [Table(f"{table.title}, {run.rounds} {AGAIN}", table.unit) for table in tables]
-    lost = {cell: table for table in tables for cell, ratio in table.ratios().items() if ratio < 1}
+    lost = {cell: table for table in tables for cell in table.lost()}
     for size in sorted({size for _, size in lost}):
         rows = {cell: table.medians(cell) for cell, table in lost.items() if cell[1] == size}
         near = {name for row in rows.values() for name in row if row[name] < NEAR * row["rcoll"]}
         part = replace(run, ops=",".join(op for op, _ in rows), sizes=str(size))
         peers = [peer for peer in PEER_NAMES if peer in near]
-        for whole, table in zip(again, measure(part, rcoll, peers), strict=True):
-            whole.samples |= table.samples
-    return again if lost else []
+        for whole, first, second in zip(again, tables, measure(part, rcoll, peers), strict=True):
+            whole.samples |= {cell: second.samples[cell] for cell in first.lost() if cell in rows}
+    return [table for table in again if table.samples]
 
 
 def calls(run: Run, own: dict[Run, Job], others: dict[str, Job]) -> list[Table]:

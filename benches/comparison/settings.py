@@ -43,6 +43,7 @@ class Run:
         notes = {
             self.bench: self.bench != "collectives",
             self.ops: self.ops != "all" and "," not in self.ops,
+            f"{self.sizes} B": self.sizes is not None and "," not in self.sizes,
             f"{self.hosts} hosts": self.hosts > 1,
             "through C": self.interface == "c",
             "whole cycle": self.span == "cycle",

@@ -14,7 +14,7 @@ RUNS = {
         " --interface=both"
         for fabric, each in {
             "shm": (5, 15),
-            "tcp": (5, 9),
+            "tcp": (5, 15),
             "libfabric": (3, 5),
             "ucx": (3, 5),
         }.items()

@@ -31,6 +31,9 @@ class Table:
                 ratios[cell] = min(peers.values()) / ours
         return ratios
 
+    def lost(self) -> list[Cell]:
+        return [cell for cell, ratio in self.ratios().items() if ratio < 1]
+
     def over_bare(self) -> dict[Cell, float]:
         """rcoll's figure over the bare loop's."""
         rows = {cell: self.medians(cell) for cell in self.samples}
