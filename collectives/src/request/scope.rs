@@ -44,7 +44,8 @@ impl Communicator {
     /// Runs `body`, which may start calls on borrowed buffers, and then waits for all of them.
     ///
     /// It gives the error of `body`, or else of the first call whose result nobody took. If `body`
-    /// fails or panics before it has every result, the communicator fails, so that the calls end.
+    /// fails or panics while calls are running, or has dropped a request, the communicator fails, so
+    /// that the calls end.
     ///
     /// ```
     /// # use rcoll::call;

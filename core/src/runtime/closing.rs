@@ -56,7 +56,10 @@ impl Runtime {
             control.leave(manner != Manner::Panic, Instant::now() + GOODBYE);
         }
         // Only now, so that peers learn why the links end.
-        let transport = self.access()?.engine().release_transport();
+        let mut access = self.access()?;
+        let transport = access.engine().release_transport();
+        access.state().manners.end_of_turn = None;
+        drop(access);
         drop(transport);
         late.map_or(Ok(()), Err)
     }

@@ -73,8 +73,8 @@ pub(super) struct Manners {
     yields: u32,
     /// The other ranks that may want this core.
     rivals: u32,
-    /// When the last yield ended, if it was timed.
-    resumed: Option<Instant>,
+    /// When the last yield ended, if it was timed and no sleep has followed.
+    pub resumed: Option<Instant>,
     /// How long the rivals may need, if they have as much work as this rank has had.
     excused: Duration,
     /// Rises with each slow yield, and falls with each quick one.

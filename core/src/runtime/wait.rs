@@ -100,7 +100,7 @@ impl Access<'_> {
             self.unlocked(|| bell.sleep(limit.min(next_tick.saturating_duration_since(now))));
         }
         let state = self.state();
-        state.asleep = false;
+        (state.asleep, state.manners.resumed) = (false, None);
         state.engine.transport().disarm();
     }
 

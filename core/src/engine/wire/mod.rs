@@ -370,17 +370,18 @@ impl Wire {
     /// Takes in what `rank` sent before it went, and leaves its link alone from then on.
     pub fn lose(&mut self, rank: Rank) {
         // No frame is kept while a report is pending, so the reports are set aside.
-        let mut reports = std::mem::take(&mut self.reports);
+        let (mut reports, mut fault) = (std::mem::take(&mut self.reports), self.fault.take());
         // The rank can send no more than its budget, so this ends.
         while !self.peers[rank].cut {
             // A letter that a probe has seen, or that a receive did not fit, has yet to move.
-            let more = self.pass(true).unwrap_or(false) || !self.reports.is_empty();
+            let moved = self.pass(true).map_err(|error| fault = Some(error));
+            let more = moved == Ok(true) || !self.reports.is_empty();
             reports.append(&mut self.reports);
             if !(more && self.ready.contains(&rank)) {
                 break;
             }
         }
-        self.reports = reports;
+        (self.reports, self.fault) = (reports, fault);
         self.cut(rank);
     }
 
