@@ -20,8 +20,9 @@ use super::Shm;
 use super::protocol;
 use crate::cycle::Sorter;
 
-/// Data flows both ways if more than so many of the latest 16 turns have read from both sides.
-const TWO_WAY: u32 = 12;
+/// In how many of the latest 16 turns a rank must read from both sides for data to count as flowing
+/// both ways: at first, and from then on. A few other calls between two exchanges change nothing.
+const TWO_WAY: [u32; 2] = [13, 4];
 
 pub(super) struct Turns {
     /// The ranks on this CPU, in order.
@@ -31,7 +32,8 @@ pub(super) struct Turns {
     /// The frames that it had read by its last turn: from the ranks on either side, and from all.
     read: [u32; 3],
     /// A bit for each of the latest turns, set if it read from both sides and nowhere else.
-    two_way: u16,
+    both_sides: u16,
+    two_way: bool,
     sorter: Sorter,
 }
 
@@ -45,7 +47,8 @@ impl Turns {
             ranks,
             before,
             read: [0; 3],
-            two_way: 0,
+            both_sides: 0,
+            two_way: false,
             sorter: Sorter::default(),
         })
     }
@@ -53,10 +56,11 @@ impl Turns {
     /// Whose turn should have come before one by whose end so many frames have been `read`.
     fn before(&mut self, read: [u32; 3]) -> Option<usize> {
         let [left, right, all] = [0, 1, 2].map(|from| read[from].wrapping_sub(self.read[from]));
-        self.two_way =
-            self.two_way << 1 | u16::from(left > 0 && right > 0 && left.wrapping_add(right) == all);
+        self.both_sides = self.both_sides << 1
+            | u16::from(left > 0 && right > 0 && left.wrapping_add(right) == all);
         self.read = read;
-        self.before[usize::from(self.two_way.count_ones() > TWO_WAY)]
+        self.two_way = self.both_sides.count_ones() >= TWO_WAY[usize::from(self.two_way)];
+        self.before[usize::from(self.two_way)]
     }
 }
 
@@ -79,6 +83,7 @@ impl Shm {
         let before = turns.before([left, right, self.frames_read]);
         Some(turns.sorter.end_turn(self.local, before, last_turn))
     }
+
     /// Writes down a list of peers and cell positions, after its length. An empty one says nothing.
     fn declare(&self, awaited: &[Rank]) {
         let (len, entries) = split(self.segment.waits(self.local));
@@ -108,4 +113,22 @@ impl Shm {
 
 fn split(words: &[AtomicU32]) -> (&AtomicU32, &[[AtomicU32; 2]]) {
     (&words[0], words[1..].as_chunks().0)
+}
+
+#[cfg(test)]
+#[test]
+fn the_order_for_a_halo_exchange_outlasts_a_few_other_calls() {
+    let (mut turns, mut read) = (Turns::new(2, vec![0, 1, 2, 3]).unwrap(), [0; 3]);
+    let mut after = |count: usize, frames: [u32; 3]| {
+        let turn = |_| {
+            read = [0, 1, 2].map(|from| read[from] + frames[from]);
+            turns.before(read)
+        };
+        (0..count).map(turn).fold(None, |_, latest| latest)
+    };
+    let (halo, shift) = ([2, 2, 4], [1, 0, 1]);
+    assert_eq!(after(8, halo), Some(1));
+    assert_eq!(after(8, halo), Some(0));
+    assert_eq!(after(8, shift), Some(0));
+    assert_eq!(after(8, shift), Some(1));
 }
