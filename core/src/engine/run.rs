@@ -10,8 +10,8 @@ use crate::frame::Header;
 use crate::schedule::{Action, Buffer, Region, Relay, Schedule, Step};
 use crate::{Error, Rank, Result, streaming};
 
-/// Copying so many bytes takes about as long as a frame does on a fabric.
-const PIECE: usize = 128 << 10;
+/// Copying so many bytes takes less time than a frame does on a fabric.
+const PIECE: usize = 32 << 10;
 
 /// Keeps its allocations from one call to the next.
 #[derive(Default)]

@@ -103,6 +103,8 @@ impl Wire {
 
     pub(super) fn send_bulk(&mut self, peer: Rank, key: u64, message: Outgoing) {
         let Some(token) = message.token else { return };
+        // A fabric may take long over the call, and the peer may be waiting for a grant of its own.
+        self.flush();
         let ticket = self.bulk.ticket();
         self.post(
             ticket,
