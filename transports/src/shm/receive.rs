@@ -60,7 +60,9 @@ impl Shm {
             // SAFETY: nobody writes a chunk while it is lent. If the writer has given this rank up
             // for dead and revoked the loan, `repay` fails and the bytes are not accepted.
             read(unsafe { &*payload });
-            if body[1] != SOLE || !self.swap(from, class, chunk)? {
+            // One hot chunk is enough. Each that changes hands costs its new writer page faults.
+            let keeps = body[1] == SOLE && !self.pools[class].has_hot();
+            if !(keeps && self.swap(from, class, chunk)?) {
                 self.repay(from, chunk)?;
             }
             made_room = true;
