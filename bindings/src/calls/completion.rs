@@ -34,7 +34,7 @@ impl Requests {
     }
 
     /// The request at `index`, if it is active.
-    #[inline]
+    #[inline(always)]
     fn active(self, index: usize) -> Result<Option<Loan<Operation>>> {
         active(self.list.at(index)?)
     }
@@ -52,7 +52,18 @@ impl Requests {
         if self.peeks {
             return operation.wait();
         }
-        let (outcome, freed) = operation.complete();
+        let mut status = Status::EMPTY;
+        self.complete(index, operation, |found| status = *found).map(|()| status)
+    }
+
+    #[inline(always)]
+    fn complete(
+        self,
+        index: usize,
+        operation: Loan<Operation>,
+        report: impl FnOnce(&Status),
+    ) -> Result {
+        let (outcome, freed) = operation.complete(report);
         if freed {
             self.list.set_at(index, Request::NULL)?;
         }
@@ -135,7 +146,7 @@ impl Requests {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn active(request: Request) -> Result<Option<Loan<Operation>>> {
     if request.is_null() {
         return Ok(None);
@@ -160,7 +171,10 @@ fn report(outcomes: impl Iterator<Item = Result<Status>>, statuses: StatusOut) -
 
 pub fn wait(request: InOut<Request>, status: StatusOut) -> Result {
     let one = Requests::completing(1, request)?;
-    status.write(one.active(0)?.map_or(Ok(Status::EMPTY), |operation| one.finish(0, operation))?);
+    match one.active(0)? {
+        Some(operation) => one.complete(0, operation, |found| status.write(*found))?,
+        None => status.write(Status::EMPTY),
+    }
     Ok(())
 }
 

@@ -60,6 +60,7 @@ impl Operation {
         Operation::new(comm, Work::Both(Box::new([Some(send), receive])), unpacks)
     }
 
+    #[inline(always)]
     pub fn ended(comm: Ref<Communicator>, status: Status) -> Operation {
         Operation { outcome: Some(Ok(status)), ..Operation::new(comm, Work::Once(None), false) }
     }
@@ -127,17 +128,20 @@ impl Operation {
     }
 
     /// Blocks until it has ended, and shows how. It stays active.
-    #[inline]
     pub fn wait(&mut self) -> Result<Status> {
-        let outcome = self.finish();
-        self.outcome.insert(outcome).clone()
+        self.outcome().clone()
     }
 
     #[inline(always)]
-    fn finish(&mut self) -> Result<Status> {
-        if let Some(outcome) = self.outcome.take() {
-            return outcome;
+    fn outcome(&mut self) -> &mut Result<Status> {
+        if self.outcome.is_none() {
+            self.outcome = Some(self.finish());
         }
+        self.outcome.as_mut().expect("it was just set")
+    }
+
+    #[inline(never)]
+    fn finish(&mut self) -> Result<Status> {
         let finish = |call: &mut Option<Pending>| match call.take() {
             Some(call) => Ok(call.wait()?.status()),
             None => Ok(Status::FROM_NOBODY),
@@ -183,13 +187,16 @@ impl Operation {
 }
 
 impl Loan<Operation> {
-    /// Waits, and makes it inactive. Also says whether the handle has ended with that.
+    /// Waits, gives `report` the status if all went well, and makes it inactive. Also says whether
+    /// the handle has ended with that.
     #[inline(always)]
-    pub fn complete(mut self) -> (Result<Status>, bool) {
-        let (outcome, freed) = (self.finish(), !self.is_persistent());
-        self.active = false;
+    pub fn complete(mut self, report: impl FnOnce(&Status)) -> (Result, bool) {
+        let outcome = self.outcome().as_ref().map(report).map_err(Clone::clone);
+        let freed = !self.is_persistent();
         if freed {
             self.free();
+        } else {
+            (self.active, self.outcome) = (false, None);
         }
         (outcome, freed)
     }

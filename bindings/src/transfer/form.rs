@@ -72,8 +72,15 @@ pub trait Form: Copy {
             Mode::Nonblocking(request) => {
                 request.check()?;
                 buffers.pack();
+                // SAFETY: the program's buffers, the stagings' bytes and a kernel all stay put when
+                // their owners move into the request.
+                let Some(running) = unsafe { comm.start_raw(description.operation(buffers)) }?
+                else {
+                    buffers.unpack(Default::default());
+                    return request.create(Operation::ended(comm.clone(), Status::EMPTY));
+                };
                 let unpacks = buffers.unpacks();
-                let call = comm.start(description.owning(std::mem::take(buffers)))?;
+                let call = running.holding(description.owning(std::mem::take(buffers)));
                 request.create(Operation::started(comm.clone(), call, unpacks))
             }
             Mode::Persistent(info, request) => info

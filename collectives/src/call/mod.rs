@@ -71,35 +71,20 @@ impl<B, A> Call<B, A> {
     pub fn timeout(self, timeout: Duration) -> Self {
         Call { timeout: Some(timeout), ..self }
     }
+
+    #[inline(always)]
+    pub(crate) fn describe(&mut self) -> Described<'_> {
+        self.describer()(self)
+    }
+
+    /// What describes this call, wherever it has been moved to.
+    #[inline(always)]
+    pub(crate) fn describer(&self) -> impl FnOnce(&mut Self) -> Described<'_> + use<B, A> {
+        let (describe, timeout) = (self.describe, self.timeout);
+        #[inline(always)]
+        move |call| (describe(&mut call.buffers, &call.arguments), timeout)
+    }
 }
 
 /// What a call does, and its own deadline.
 pub(crate) type Described<'a> = (Result<Operation<'a>>, Option<Duration>);
-
-/// A [`Call`] whose other arguments are of no interest any more.
-pub(crate) trait Held<B> {
-    fn describe(&mut self) -> Described<'_>;
-    fn record(&mut self, status: Status);
-    fn buffers(&mut self) -> &mut B;
-    fn into_buffers(self: Box<Self>) -> B;
-}
-
-impl<B, A> Held<B> for Call<B, A> {
-    #[inline(always)]
-    fn describe(&mut self) -> Described<'_> {
-        ((self.describe)(&mut self.buffers, &self.arguments), self.timeout)
-    }
-
-    #[inline]
-    fn record(&mut self, status: Status) {
-        (self.record)(&mut self.buffers, status);
-    }
-
-    fn buffers(&mut self) -> &mut B {
-        &mut self.buffers
-    }
-
-    fn into_buffers(self: Box<Self>) -> B {
-        self.buffers
-    }
-}

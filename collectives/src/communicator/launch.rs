@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rcoll_core::engine::{CallId, Deadline, Launch, Letter};
-use rcoll_core::runtime::Access;
-use rcoll_core::schedule::{Cache, CacheKey, Plan, Schedule, Stencil, same_blocks};
+use rcoll_core::runtime::{Access, Caller};
+use rcoll_core::schedule::{CacheKey, Plan, Schedule, Stencil, same_blocks};
 
 use super::Communicator;
-use crate::call::{Call, Described, Held};
+use crate::call::{Call, Described};
 use crate::problem::Problem;
 use crate::raw::{Checked, Element, Operation, Selector};
 use crate::select::Choice;
@@ -98,14 +98,10 @@ impl Communicator {
         };
         // SAFETY: the call's borrows last until it has ended. Should anything unwind before that,
         // dropping `access` ends it.
-        let ran = unsafe {
-            access.run(
-                &self.launch_of(checked, call),
-                #[inline(always)]
-                |cache, number| self.schedule(checked, cache, number),
-            )
-        };
-        ran.map_err(|error| self.blamed(error))
+        match unsafe { self.collective(&mut access, checked, call, None, Caller::Waits) }? {
+            Some(id) => access.wait(id).map(drop).map_err(|error| self.blamed(error)),
+            None => Ok(()),
+        }
     }
 
     /// Runs any call to its end, though only a message in the quickest way.
@@ -128,7 +124,7 @@ impl Communicator {
             return Ok(());
         }
         // SAFETY: likewise.
-        if let Some(id) = unsafe { self.launch(access, call, None) }? {
+        if let Some(id) = unsafe { self.launch(access, call) }? {
             *status = access.wait(id).map_err(|error| self.blamed(error))?;
         }
         Ok(())
@@ -167,11 +163,16 @@ impl Communicator {
         large: bool,
     ) -> Result<Option<CallId>, Box<Error>> {
         let mut access = self.access()?;
-        if self.send_at_once(&mut access, call) {
-            return Ok(None);
-        }
         // SAFETY: as the caller promises.
-        let id = unsafe { self.launch(&mut access, call, pinned) }?;
+        let id = unsafe {
+            match &call.task {
+                Task::Collective(checked) => {
+                    self.collective(&mut access, checked, call, pinned, Caller::Leaves)?
+                }
+                _ if self.send_at_once(&mut access, call) => return Ok(None),
+                _ => self.launch(&mut access, call)?,
+            }
+        };
         if large {
             access.hurry();
         }
@@ -239,29 +240,19 @@ impl Communicator {
         &self,
         access: &mut Access<'_>,
         call: &Prepared<'_>,
-        pinned: Option<&Pinned>,
     ) -> Result<Option<CallId>, Box<Error>> {
         let context = self.inner.context;
         let started = match call.task {
             Task::Collective(ref checked) => {
-                let pinned = pinned.filter(|pinned| pinned.fits(checked, self.inner.plans.id));
                 // SAFETY: as the caller promises.
-                let begun = unsafe {
-                    access.begin(
-                        &self.launch_of(checked, call),
-                        #[inline(always)]
-                        |cache, number| self.schedule(checked, cache, number),
-                        pinned.map(|pinned| &pinned.schedule),
-                    )
-                };
-                return begun.map_err(|error| self.blamed(error));
+                return unsafe { self.collective(access, checked, call, None, Caller::Leaves) };
             }
             Task::Send(letter) => {
                 // SAFETY: likewise.
-                access.start(|engine, _| unsafe { engine.send(context, letter, call.deadline()) })
+                access.start(|engine| unsafe { engine.send(context, letter, call.deadline()) })
             }
             // SAFETY: likewise.
-            Task::Receive(selector, into) => access.start(|engine, _| unsafe {
+            Task::Receive(selector, into) => access.start(|engine| unsafe {
                 engine.receive(context, selector, into, call.deadline())
             }),
             Task::Fatal(ref error) => {
@@ -273,25 +264,44 @@ impl Communicator {
         started.map(Some).map_err(|error| self.blamed(error))
     }
 
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
     #[inline(always)]
-    fn launch_of<'a>(&self, checked: &'a Checked<'_>, call: &Prepared<'_>) -> Launch<'a> {
-        let Checked { signature, ref memory, .. } = *checked;
-        Launch { context: self.inner.context, signature, memory, deadline: call.deadline() }
-    }
-
-    #[inline(always)]
-    fn schedule<'a>(
+    unsafe fn collective(
         &self,
+        access: &mut Access<'_>,
         checked: &Checked<'_>,
-        cache: &'a mut Cache,
-        number: u32,
-    ) -> &'a Arc<Schedule> {
-        cache.get(
-            checked.key(self.inner.plans.id),
-            checked.lists(),
-            number,
-            &Planning(self, checked),
-        )
+        call: &Prepared<'_>,
+        pinned: Option<&Pinned>,
+        caller: Caller,
+    ) -> Result<Option<CallId>, Box<Error>> {
+        let (Checked { signature, memory, .. }, planner) = (checked, self.inner.plans.id);
+        let launch = Launch {
+            context: self.inner.context,
+            signature: *signature,
+            memory,
+            deadline: call.deadline(),
+        };
+        let pinned = pinned.filter(|pinned| pinned.fits(checked, planner));
+        // SAFETY: as the caller promises.
+        let begun = unsafe {
+            access.begin(
+                &launch,
+                #[inline(always)]
+                |cache, number| {
+                    cache.get(
+                        checked.key(planner),
+                        checked.lists(),
+                        number,
+                        &Planning(self, checked),
+                    )
+                },
+                pinned.map(|pinned| &pinned.schedule),
+                caller,
+            )
+        };
+        begun.map_err(|error| self.blamed(error))
     }
 
     #[inline(always)]

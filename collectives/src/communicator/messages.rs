@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::Communicator;
 use super::launch::Prepared;
-use crate::call::{self, Held, OrAny, selector};
+use crate::call::{self, OrAny, selector};
 use crate::raw::Operation;
 use crate::{Error, Rank, Result, Status};
 
@@ -78,7 +78,7 @@ impl Communicator {
         }
         // SAFETY: the borrows last until both waits are over. Should anything unwind before that,
         // dropping `access` ends the calls.
-        let first = unsafe { self.launch(&mut access, first, None) }?;
+        let first = unsafe { self.launch(&mut access, first) }?;
         let second = self.run_other(&mut access, second, status);
         let Some(first) = first else { return second };
         if let Err(error) = &second

@@ -111,7 +111,7 @@ impl Communicator {
     ) -> Result<Verdict> {
         let deadline = self.timeout.and_then(Deadline::from_now);
         let mut access = self.access()?;
-        let id = access.start(|engine, _| start(engine, self.inner.context, deadline))?;
+        let id = access.start(|engine| start(engine, self.inner.context, deadline))?;
         access.wait(id)?;
         Ok(access.engine().take_verdict(id).expect("an agreement that ends well has a verdict"))
     }

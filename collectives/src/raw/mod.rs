@@ -24,6 +24,7 @@ mod check;
 
 use std::marker::PhantomData;
 
+pub use crate::request::Running;
 use bytemuck::Pod;
 pub use rcoll_core::element::Element;
 pub use rcoll_core::engine::Selector;

@@ -1,7 +1,6 @@
-//! A call on the heap, where its buffers stay put while the engine points into them.
+//! What requests of all kinds do with their call: start it, wait for it, or leave it.
 
 use std::borrow::Cow;
-use std::ptr::NonNull;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
@@ -9,7 +8,8 @@ use rcoll_core::engine::{CallId, Engine};
 use rcoll_core::runtime::Access;
 
 use super::Failed;
-use crate::call::{Call, Held};
+use super::berth::{Berth, Course, Held};
+use crate::call::Call;
 use crate::communicator::Pinned;
 use crate::{Communicator, Error, Result, Status};
 
@@ -21,100 +21,105 @@ const EAGER_CALLS: usize = 16;
 /// How long a wait on several groups pauses between rounds.
 const ROUND: Duration = Duration::from_micros(50);
 
-/// Like a `Box`, but moving it does not claim that nothing else points inside.
-pub(super) struct Anchored<'a, B>(NonNull<dyn Held<B> + Send + 'a>);
-
-// SAFETY: it owns what it points to, which is `Send`.
-unsafe impl<B> Send for Anchored<'_, B> {}
-// SAFETY: a shared reference gives no access.
-unsafe impl<B> Sync for Anchored<'_, B> {}
-
-impl<B> Drop for Anchored<'_, B> {
-    fn drop(&mut self) {
-        // SAFETY: it came from a box, and whoever drops it has seen the call end.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
-    }
-}
-
 /// A call that is running, or else has a result. It must not be dropped while it is running.
-pub(super) struct Flight<'a, B> {
-    communicator: Cow<'a, Communicator>,
-    call: Anchored<'a, B>,
-    id: Option<CallId>,
-    error: Option<Box<Error>>,
-    idle_polls: u32,
+pub(super) struct Flight<'a, B>(Berth<'a, B>);
+
+impl Course<'_> {
+    /// The call and its communicator, if it is running.
+    #[inline]
+    fn running(&self) -> Option<(CallId, &Communicator)> {
+        self.id.zip(self.communicator.as_deref())
+    }
 }
 
 impl<'a, B> Flight<'a, B> {
     /// A call that has not started.
-    #[inline(always)]
-    pub fn new<A: Send + 'a>(communicator: Cow<'a, Communicator>, call: Call<B, A>) -> Self
+    pub fn new<A: Send + 'a>(communicator: Communicator, call: Call<B, A>) -> Self
     where
         B: Send + 'a,
     {
-        let call: Box<dyn Held<B> + Send + 'a> = Box::new(call);
-        let call = Anchored(NonNull::from(Box::leak(call)));
-        Flight { communicator, call, id: None, error: None, idle_polls: 0 }
+        Flight(Berth::new(call, |course, _| course.communicator = Some(Cow::Owned(communicator))))
     }
 
-    /// A call that has started. Its type is still known here, so that most checks fold to nothing.
+    /// A call that has started. Unless it has also ended, it needs to `keep` its communicator.
     #[inline(always)]
-    pub fn launch<A: Send + 'a>(
-        communicator: Cow<'a, Communicator>,
+    pub fn launch<'c, A: Send + 'a>(
+        communicator: &'c Communicator,
+        keep: impl FnOnce(&'c Communicator) -> Cow<'a, Communicator>,
         call: Call<B, A>,
     ) -> Result<Self, Failed<B>>
     where
         B: Send + 'a,
     {
-        let mut flight = Flight::new(communicator, call);
-        // SAFETY: the call has this type, and is neither used nor freed while `id` is set.
-        match unsafe {
-            flight.communicator.begin(flight.call.0.cast::<Call<B, A>>().as_mut().describe(), None)
-        } {
-            Ok(id) => {
-                flight.set_off(id);
-                Ok(flight)
-            }
-            Err(error) => Err(Failed { error: *error, buffers: flight.into_buffers() }),
+        // Read first, while the compiler still knows them, so that most checks fold to nothing.
+        let (describe, record) = (call.describer(), call.record);
+        let mut berth = Berth::new(
+            call,
+            #[inline(always)]
+            // SAFETY: the call is neither used nor freed while `id` is set.
+            |course, call| match unsafe { communicator.begin(describe(call), None) } {
+                Ok(None) => record(&mut call.buffers, Status::default()),
+                Ok(id) => (course.communicator, course.id) = (Some(keep(communicator)), id),
+                Err(error) => course.error = Some(error),
+            },
+        );
+        match berth.course_mut().error.take() {
+            None => Ok(Flight(berth)),
+            Some(error) => Err(Failed { error: *error, buffers: berth.into_buffers() }),
         }
     }
 
-    /// Starts the call, once its last run has ended.
+    /// A call that is running as `id` already.
+    pub fn adopt<A: Send + 'a>(communicator: Communicator, call: Call<B, A>, id: CallId) -> Self
+    where
+        B: Send + 'a,
+    {
+        let mut flight = Flight::new(communicator, call);
+        flight.course().id = Some(id);
+        flight
+    }
+
+    /// Starts a call that came from [`Flight::new`], once its last run has ended.
     #[inline]
     pub fn begin(&mut self, pinned: Option<&Pinned>) -> Result<(), Box<Error>> {
         self.wait();
-        // SAFETY: the call is not running. From now on it is neither used nor freed while `id` is set.
-        let begun = unsafe { self.communicator.begin(self.call.0.as_mut().describe(), pinned) };
-        (self.error, self.idle_polls) = (begun.as_ref().err().cloned(), 0);
-        begun.map(|id| self.set_off(id))
-    }
-
-    /// Notes that the call has started. Without an `id`, it has also ended.
-    #[inline(always)]
-    fn set_off(&mut self, id: Option<CallId>) {
-        self.id = id;
-        if id.is_none() {
-            self.call().record(Status::default());
+        let (described, course) = self.0.describe();
+        let communicator = course.communicator.as_ref().expect("it may start again");
+        // SAFETY: the call is neither used nor freed while `id` is set.
+        let begun = unsafe { communicator.begin(described, pinned) };
+        (course.error, course.idle_polls) = (begun.as_ref().err().cloned(), 0);
+        course.id = begun?;
+        if course.id.is_none() {
+            self.0.call().record(Status::default());
         }
+        Ok(())
     }
 
-    pub fn id(&self) -> Option<CallId> {
-        self.id
+    #[inline]
+    pub fn course(&mut self) -> &mut Course<'a> {
+        self.0.course_mut()
     }
 
     /// The call, once it has ended.
+    #[inline]
     pub fn call(&mut self) -> &mut (dyn Held<B> + Send + 'a) {
         self.wait();
-        // SAFETY: the engine has let go of it.
-        unsafe { self.call.0.as_mut() }
+        self.0.call()
     }
 
     pub fn result(&self) -> Result<()> {
-        self.error.as_deref().cloned().map_or(Ok(()), Err)
+        self.0.course().error.as_deref().cloned().map_or(Ok(()), Err)
     }
 
     #[inline(always)]
     pub fn wait(&mut self) {
+        if self.course().id.is_some() {
+            self.block();
+        }
+    }
+
+    #[inline(never)]
+    fn block(&mut self) {
         self.check(|access, id| Some(access.wait(id)));
     }
 
@@ -128,7 +133,7 @@ impl<'a, B> Flight<'a, B> {
     }
 
     pub fn poll(&mut self, waker: &Waker) -> Poll<()> {
-        let (mut idle_polls, mut eager) = (self.idle_polls, false);
+        let (mut idle_polls, mut eager) = (self.course().idle_polls, false);
         let ended = self.check(|access, id| {
             if !access.engine().has_ended(id)
                 && access.engine().running() <= EAGER_CALLS
@@ -146,7 +151,7 @@ impl<'a, B> Flight<'a, B> {
                 Poll::Pending => None,
             }
         });
-        self.idle_polls = idle_polls;
+        self.course().idle_polls = idle_polls;
         if eager && !ended {
             waker.wake_by_ref();
         }
@@ -154,53 +159,53 @@ impl<'a, B> Flight<'a, B> {
     }
 
     pub fn withdraw(&mut self) -> bool {
-        self.id.is_some_and(|id| {
-            self.communicator.access().is_ok_and(|mut access| access.engine().withdraw(id))
+        self.course().running().is_some_and(|(id, communicator)| {
+            communicator.access().is_ok_and(|mut access| access.engine().withdraw(id))
         })
     }
 
     /// The position of a flight that has ended.
     pub fn wait_any(flights: &mut [&mut Self]) -> Option<usize> {
-        let communicator = flights.first()?.communicator.clone();
-        if flights.iter().all(|flight| flight.communicator.shares_group_with(&communicator)) {
-            let Ok(mut access) = communicator.access() else { return Some(0) };
-            let ended = |engine: &Engine| {
-                flights.iter().position(|flight| flight.id.is_none_or(|id| engine.has_ended(id)))
-            };
+        let running =
+            Vec::from_iter(flights.iter().map_while(|flight| flight.0.course().running()));
+        if running.len() < flights.len() {
+            return Some(running.len());
+        }
+        let (_, first) = running.first()?;
+        if running.iter().all(|(_, communicator)| communicator.shares_group_with(first)) {
+            let Ok(mut access) = first.access() else { return Some(0) };
+            let ended = |engine: &Engine| running.iter().position(|&(id, _)| engine.has_ended(id));
             access.wait_until(|engine| ended(engine).is_some());
             return ended(access.engine());
         }
         // Only looks. Taking a result is up to the request, which has its scope to tell.
-        let has_ended = |flight: &&mut Self| match (flight.id, flight.communicator.access()) {
-            (Some(id), Ok(mut access)) => {
+        let has_ended = |&(id, communicator): &(CallId, &Communicator)| {
+            communicator.access().map_or(true, |mut access| {
                 access.advance();
                 access.engine().has_ended(id)
-            }
-            _ => true,
+            })
         };
         loop {
-            if let Some(position) = flights.iter().position(has_ended) {
+            if let Some(position) = running.iter().position(has_ended) {
                 return Some(position);
             }
             std::thread::sleep(ROUND);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn into_result(mut self) -> Result<B, Failed<B>> {
         self.wait();
-        match self.error.take() {
-            None => Ok(self.into_buffers()),
-            Some(error) => Err(Failed { error: *error, buffers: self.into_buffers() }),
+        match self.course().error.take() {
+            None => Ok(self.0.into_buffers()),
+            Some(error) => Err(Failed { error: *error, buffers: self.0.into_buffers() }),
         }
     }
 
     #[inline]
     pub fn into_buffers(mut self) -> B {
         self.wait();
-        let call = std::mem::ManuallyDrop::new(self.call);
-        // SAFETY: it came from a box, the call has ended, and `call` is not dropped.
-        unsafe { Box::from_raw(call.0.as_ptr()) }.into_buffers()
+        self.0.into_buffers()
     }
 
     /// The buffers, for someone else to keep until the call has ended.
@@ -210,7 +215,7 @@ impl<'a, B> Flight<'a, B> {
     /// They are dropped within `'a`, and not before the call has ended.
     pub unsafe fn into_keepsake(self) -> Box<dyn Send> {
         // SAFETY: only the lifetime changes, and the caller answers for that.
-        unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(Box::new(self.call)) }
+        unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(Box::new(self.0)) }
     }
 
     /// Leaves the call to end by itself.
@@ -218,8 +223,12 @@ impl<'a, B> Flight<'a, B> {
     /// # Safety
     ///
     /// If it is running, its buffers and arguments are `'static`.
-    pub unsafe fn abandon(self) {
-        let (Some(id), communicator) = (self.id, self.communicator.clone()) else { return };
+    pub unsafe fn abandon(mut self) {
+        // The runtime must not hold a communicator, which would keep it from ever closing.
+        let course = self.course();
+        let (Some(id), Some(communicator)) = (course.id, course.communicator.take()) else {
+            return;
+        };
         // In a forked child nothing runs, so the buffers can simply go.
         if let Ok(mut access) = communicator.access() {
             // SAFETY: the runtime keeps them until the call has ended, and they last for ever.
@@ -233,18 +242,17 @@ impl<'a, B> Flight<'a, B> {
         &mut self,
         look: impl FnOnce(&mut Access<'_>, CallId) -> Option<Result<Status>>,
     ) -> bool {
-        let Some(id) = self.id else { return true };
-        let result = match self.communicator.access() {
+        let Some((id, communicator)) = self.course().running() else { return true };
+        let result = match communicator.access() {
             Ok(mut access) => look(&mut access, id)
-                .map(|result| result.map_err(|error| self.communicator.blamed(error))),
+                .map(|result| result.map_err(|error| communicator.blamed(error))),
             Err(error) => Some(Err(error.into())),
         };
         let Some(result) = result else { return false };
-        self.id = None;
+        self.course().id = None;
         match result {
-            // SAFETY: the call has ended, so the engine has let go of it.
-            Ok(status) => unsafe { self.call.0.as_mut() }.record(status),
-            Err(error) => self.error = Some(error),
+            Ok(status) => self.0.call().record(status),
+            Err(error) => self.course().error = Some(error),
         }
         true
     }

@@ -1,5 +1,6 @@
 //! Calls that run while their caller does something else.
 
+mod berth;
 mod flight;
 mod persistent;
 mod scope;
@@ -9,11 +10,14 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use rcoll_core::engine::CallId;
+
 use self::flight::Flight;
 pub use self::persistent::Persistent;
-use self::scope::Ledger;
+
 pub use self::scope::Scope;
 use crate::call::Call;
+use crate::raw::Operation;
 use crate::{Communicator, Error};
 
 /// A call that has started and owns its buffers `B`.
@@ -27,8 +31,6 @@ pub type Request<B> = Pending<'static, B>;
 pub struct Pending<'a, B> {
     /// `None` once a poll has given the result.
     flight: Option<Flight<'a, B>>,
-    /// The scope that answers for the call, and the call's entry there.
-    scope: Option<(&'a Ledger, Option<usize>)>,
 }
 
 /// The error of a call, with the call's buffers. `?` turns it into a plain [`Error`].
@@ -37,6 +39,17 @@ pub struct Failed<B> {
     pub error: Error,
     /// The buffers. What an output holds is unspecified.
     pub buffers: B,
+}
+
+/// An operation from [`Communicator::start_raw`] that is still running.
+#[must_use = "nothing else can wait for the operation"]
+pub struct Running<'a>(&'a Communicator, CallId);
+
+impl Running<'_> {
+    /// The request for it, which keeps `call` until it has ended. `call` is not described again.
+    pub fn holding<B: Send + 'static, A: Send + 'static>(self, call: Call<B, A>) -> Request<B> {
+        Pending { flight: Some(Flight::adopt(self.0.clone(), call, self.1)) }
+    }
 }
 
 /// # Nonblocking calls
@@ -56,7 +69,21 @@ impl Communicator {
         &self,
         call: Call<B, A>,
     ) -> Result<Request<B>, Failed<B>> {
-        Ok(Pending { flight: Some(Flight::launch(Cow::Owned(self.clone()), call)?), scope: None })
+        Ok(Pending { flight: Some(Flight::launch(self, |kept| Cow::Owned(kept.clone()), call)?) })
+    }
+
+    /// Starts an operation of the [`raw`](crate::raw) layer, and gives `None` if it has ended
+    /// already. Many short ones do, and then need no request. A receive never does.
+    ///
+    /// # Safety
+    ///
+    /// Its buffers and its kernel are not moved, freed or otherwise used until the request from
+    /// [`Running::holding`] has seen it end, or has dropped the call that it holds.
+    #[inline(always)]
+    pub unsafe fn start_raw(&self, operation: Operation<'_>) -> Result<Option<Running<'_>>, Error> {
+        // SAFETY: as the caller promises.
+        let id = unsafe { self.begin((Ok(operation), None), None) }.map_err(|error| *error)?;
+        Ok(id.map(|id| Running(self, id)))
     }
 }
 
@@ -69,6 +96,7 @@ impl<'a, B> Pending<'a, B> {
     }
 
     /// Blocks until the call has ended.
+    #[inline(always)]
     pub fn wait(mut self) -> Result<B, Failed<B>> {
         self.flight().wait();
         self.land()
@@ -80,19 +108,23 @@ impl<'a, B> Pending<'a, B> {
         self.flight().withdraw()
     }
 
+    #[inline]
     fn flight(&mut self) -> &mut Flight<'a, B> {
         self.flight.as_mut().expect("the request has given its result already")
     }
 
     /// Tells the scope once the call is no concern of its any more.
+    #[inline]
     fn settle_entry(&mut self) {
-        if self.flight().id().is_none()
-            && let Some((ledger, Some(entry))) = self.scope.take()
+        let course = self.flight().course();
+        if course.id.is_none()
+            && let Some((ledger, Some(entry))) = course.scope.take()
         {
             ledger.strike(entry);
         }
     }
 
+    #[inline(always)]
     fn land(&mut self) -> Result<B, Failed<B>> {
         self.settle_entry();
         self.flight.take().expect("the request has given its result already").into_result()
@@ -108,13 +140,20 @@ impl<B> Future for Pending<'_, B> {
 }
 
 impl<B> Drop for Pending<'_, B> {
+    #[inline]
     fn drop(&mut self) {
-        match (self.flight.take(), self.scope) {
-            (None, _) => {}
-            (Some(flight), Some((ledger, entry))) => ledger.adopt(entry, flight),
-            // SAFETY: outside a scope, a call that has not ended has `'static` buffers.
-            (Some(flight), None) => unsafe { flight.abandon() },
+        if let Some(flight) = self.flight.take() {
+            leave(flight);
         }
+    }
+}
+
+/// Sees to a call whose request was dropped before it took the result.
+fn leave<B>(mut flight: Flight<'_, B>) {
+    match flight.course().scope {
+        Some((ledger, entry)) => ledger.adopt(entry, flight),
+        // SAFETY: outside a scope, a call that has not ended has `'static` buffers.
+        None => unsafe { flight.abandon() },
     }
 }
 

@@ -1,6 +1,5 @@
 //! Calls that are described once and started many times.
 
-use std::borrow::Cow;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -42,7 +41,7 @@ impl Communicator {
         &self,
         call: Call<B, A>,
     ) -> Result<Persistent<B>> {
-        let mut flight = Flight::new(Cow::Owned(self.clone()), call);
+        let mut flight = Flight::new(self.clone(), call);
         let pinned = self.pin(flight.call().describe().0)?;
         Ok(Persistent { flight: Some(flight), pinned, active: false })
     }

@@ -13,7 +13,6 @@ use smallvec::SmallVec;
 use super::Pending;
 use super::flight::Flight;
 use crate::call::Call;
-
 use crate::{Communicator, Error, Result};
 
 /// Starts calls whose buffers are borrowed for `'env`. See [`Communicator::scope`].
@@ -61,13 +60,13 @@ impl Communicator {
     /// # Ok::<(), rcoll::Error>(())
     /// ```
     pub fn scope<'env, T>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<T>) -> Result<T> {
-        let scope = Scope { communicator: self, ledger: Ledger::default(), env: PhantomData };
+        let mut scope = Scope { communicator: self, ledger: Ledger::default(), env: PhantomData };
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // The last entry is never one that has been struck.
-        let Ledger { entries, neglected } = scope.ledger;
-        let entries = entries.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Ledger { entries, neglected } = &mut scope.ledger;
+        let entries = entries.get_mut().unwrap_or_else(PoisonError::into_inner);
         let drained = match &outcome {
-            _ if entries.is_empty() && !neglected.into_inner() => Ok(()),
+            _ if entries.is_empty() && !*neglected.get_mut() => Ok(()),
             Ok(outcome) => self.drain(entries, outcome.as_ref().err().cloned()),
             Err(_) => self.drain(entries, Some(Error::Aborted("a scope panicked".into()))),
         };
@@ -77,11 +76,11 @@ impl Communicator {
     }
 
     /// Waits for the calls that a scope has left. After a `failure`, they may never end otherwise.
-    fn drain(&self, entries: Entries, failure: Option<Error>) -> Result<()> {
+    fn drain(&self, entries: &Entries, failure: Option<Error>) -> Result<()> {
         if let Some(error) = failure {
             self.fail(error);
         }
-        // Should a wait unwind, this ends all calls, and `entries` is dropped only after it.
+        // Should a wait unwind, this ends all calls, and the ledger is dropped only after it.
         let mut access = self.access()?;
         let results = entries.iter().flatten().map(|entry| access.wait(entry.id).map(drop));
         results.fold(Ok(()), Result::and).inspect_err(|error| self.blame(error))
@@ -95,9 +94,10 @@ impl<'env> Scope<'env> {
         &self,
         call: Call<B, A>,
     ) -> Result<Pending<'_, B>> {
-        let flight = Flight::launch(Cow::Borrowed(self.communicator), call)?;
-        let entry = flight.id().map(|id| self.ledger.enter(id));
-        Ok(Pending { flight: Some(flight), scope: Some((&self.ledger, entry)) })
+        let mut flight = Flight::launch(self.communicator, Cow::Borrowed, call)?;
+        let course = flight.course();
+        course.scope = Some((&self.ledger, course.id.map(|id| self.ledger.enter(id))));
+        Ok(Pending { flight: Some(flight) })
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::{Counters, EndOfTurn, Hook, Poller, Shared, State, Watch};
 use crate::engine::{CallId, Engine, Status};
-use crate::schedule::Cache;
+
 use crate::{Error, Result};
 
 /// The runtime, locked. Calls start through [`Access::start`] and end in one of the ways below.
@@ -45,17 +45,8 @@ impl<'a> Access<'a> {
 
     /// Starts a call, by way of one of the engine's methods.
     #[inline(always)]
-    pub fn start(
-        &mut self,
-        start: impl FnOnce(&mut Engine, &mut Cache) -> Result<CallId>,
-    ) -> Result<CallId> {
-        let state = self.state();
-        let began = state.observation.as_ref().map(|_| Instant::now());
-        let id = start(&mut state.engine, &mut state.cache)?;
-        if let (Some(observation), Some(began)) = (&mut state.observation, began) {
-            observation.began(id, began);
-        }
-        Ok(id)
+    pub fn start(&mut self, start: impl FnOnce(&mut Engine) -> Result<CallId>) -> Result<CallId> {
+        self.state().start(|state| start(&mut state.engine))
     }
 
     /// Blocks until the call has ended, and gives its result.
@@ -257,6 +248,22 @@ impl<'a> Access<'a> {
         let state = self.guard.get_or_insert_with(|| shared.lock());
         state.poller = Poller::Nobody;
         state.engine.abort_all(Error::Aborted("a panic unwound through a call".into()));
+    }
+}
+
+impl State {
+    /// Starts a call, and tells the observer when that was.
+    #[inline(always)]
+    pub(super) fn start(
+        &mut self,
+        start: impl FnOnce(&mut State) -> Result<CallId>,
+    ) -> Result<CallId> {
+        let began = self.observation.as_ref().map(|_| Instant::now());
+        let id = start(self)?;
+        if let (Some(observation), Some(began)) = (&mut self.observation, began) {
+            observation.began(id, began);
+        }
+        Ok(id)
     }
 }
 

@@ -11,38 +11,18 @@ use crate::engine::{CallId, Context, Engine, Launch, Letter, Selector, Status};
 use crate::schedule::{Cache, Schedule};
 use crate::transport::Pause;
 
-impl Access<'_> {
-    /// Runs a collective to its end. `schedule` is told its number.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Engine::start`].
-    #[inline(always)]
-    pub unsafe fn run(
-        &mut self,
-        launch: &Launch<'_>,
-        schedule: impl FnOnce(&mut Cache, u32) -> &Arc<Schedule>,
-    ) -> Result<()> {
-        let (shared, state) = (self.shared, self.state());
-        let call = state.engine.next_call(launch.context);
-        let id = if state.may_dash() {
-            let State { engine, cache, manners, .. } = state;
-            let mut idle = Idle::default();
-            // SAFETY: as the caller promises.
-            let dashed = unsafe {
-                engine.dash(launch, schedule(cache, call), pause(shared, manners, &mut idle))
-            };
-            let Some(id) = dashed? else { return Ok(()) };
-            state.idle = idle;
-            id
-        } else {
-            // SAFETY: likewise.
-            self.start(|engine, cache| unsafe { engine.start(launch, schedule(cache, call)) })?
-        };
-        self.wait(id).map(drop)
-    }
+/// What the caller of a collective does next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    /// It waits for the end.
+    Waits,
+    /// It goes on with something else.
+    Leaves,
+}
 
-    /// Starts a collective, and gives `None` if it has ended already.
+impl Access<'_> {
+    /// Starts a collective, and gives `None` if it has ended already. Unless there is a `pinned`
+    /// schedule, `schedule` is told the call's number.
     ///
     /// # Safety
     ///
@@ -53,20 +33,36 @@ impl Access<'_> {
         launch: &Launch<'_>,
         schedule: impl FnOnce(&mut Cache, u32) -> &Arc<Schedule>,
         pinned: Option<&Arc<Schedule>>,
+        caller: Caller,
     ) -> Result<Option<CallId>> {
-        let (mut passes, state) = (0..self.shared.pace.lingering, self.state());
+        let (shared, state) = (self.shared, self.state());
         let call = state.engine.next_call(launch.context);
         if !state.may_dash() {
             // SAFETY: as the caller promises.
-            return self
-                .start(|engine, cache| unsafe {
-                    engine.start(launch, pinned.unwrap_or_else(|| schedule(cache, call)))
-                })
-                .map(Some);
+            let started = state.start(|state| unsafe {
+                state
+                    .engine
+                    .start(launch, pinned.unwrap_or_else(|| schedule(&mut state.cache, call)))
+            });
+            return started.map(Some);
         }
-        let schedule = pinned.unwrap_or_else(|| schedule(&mut state.cache, call));
+        let State { engine, cache, manners, .. } = state;
+        let schedule = match pinned {
+            Some(pinned) => pinned,
+            None => schedule(cache, call),
+        };
+        if caller == Caller::Leaves {
+            let mut passes = 0..shared.pace.lingering;
+            // SAFETY: likewise.
+            return unsafe { engine.dash(launch, schedule, |_, _| passes.next().is_some()) };
+        }
+        let mut idle = Idle::default();
         // SAFETY: likewise.
-        unsafe { state.engine.dash(launch, schedule, |_, _| passes.next().is_some()) }
+        let id = unsafe { engine.dash(launch, schedule, pause(shared, manners, &mut idle)) }?;
+        if id.is_some() {
+            state.idle = idle;
+        }
+        Ok(id)
     }
 
     /// Sends a letter, unless that takes a call of its own.
@@ -97,7 +93,6 @@ impl Access<'_> {
             return None;
         }
         let mut idle = Idle::default();
-
         let pause = pause(shared, &mut state.manners, &mut idle);
         // SAFETY: as the caller promises.
         let found = unsafe { state.engine.dash_receive(context, selector, into, pause) };

@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 
 pub use self::access::Access;
 use self::background::Background;
+pub use self::dash::Caller;
 use self::observe::Observation;
 pub use self::observe::{CallRecord, Counters, Observer, PeerCounters, Tally};
 use self::pace::{Idle, Manners, Pace};

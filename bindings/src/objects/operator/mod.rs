@@ -4,6 +4,7 @@ mod arithmetic;
 mod extended;
 mod user;
 
+use aliasable::boxed::AliasableBox;
 use rcoll::raw::{Element, Reduction};
 
 pub use self::arithmetic::Arithmetic;
@@ -37,8 +38,9 @@ pub struct Fold {
 
 enum Kernel {
     Predefined(&'static Reduction<'static>),
-    /// Boxed, so that no pointer leads into a call's description, which can then stay in registers.
-    User(Box<UserKernel>),
+    /// On the heap, so that no pointer leads into a call's description, which can then stay in
+    /// registers, and move while the call runs. A plain `Box` would then claim to be the only pointer.
+    User(AliasableBox<UserKernel>),
 }
 
 impl Fold {
@@ -68,7 +70,7 @@ impl Fold {
         let element = Element::opaque(datatype.size())
             .ok_or_else(|| error!(ERR_TYPE, "the datatype is too large to reduce"))?;
         let kernel = UserKernel { function, commutative, datatype: datatype.clone() };
-        Ok(Fold { element, per_item: 1, kernel: Kernel::User(Box::new(kernel)) })
+        Ok(Fold { element, per_item: 1, kernel: Kernel::User(Box::new(kernel).into()) })
     }
 
     #[inline]
