@@ -1,6 +1,6 @@
 //! The unit that transports carry: a [`Header`] and `header.len` bytes of payload.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast};
 
 use crate::signature::Signature;
 
@@ -31,6 +31,29 @@ pub struct Header {
 const _: () = assert!(size_of::<Header>() == 40);
 
 impl Header {
+    /// The header of an eager frame, put together in whole words. It is read back in words at once,
+    /// and a load that spans two fresh stores has to wait for both.
+    #[inline(always)]
+    pub(crate) fn eager(
+        context: u64,
+        call: u32,
+        tag: u32,
+        len: u32,
+        signature: &Signature,
+    ) -> Header {
+        let Signature { count, root, element, collective, operator } = *signature;
+        let count: [u32; 2] = cast(count);
+        let codes = [cast([cast::<_, u8>(collective), cast(operator)]), Kind::EAGER.0];
+        let word = cast::<[u32; 2], u64>;
+        cast([
+            context,
+            word([call, tag]),
+            word([len, count[0]]),
+            word([count[1], root]),
+            word([cast(element), cast(codes)]),
+        ])
+    }
+
     /// Like `==`, but by words and without a branch.
     #[inline(always)]
     pub(crate) fn is(&self, other: &Header) -> bool {

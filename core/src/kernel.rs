@@ -73,7 +73,7 @@ impl Kernel for MoveOnly {
 }
 
 /// Runs a user's operator. Its panic must not unwind into whichever thread is polling.
-#[inline]
+#[inline(always)]
 pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Box<Error>> {
     catch_unwind(AssertUnwindSafe(work)).map_err(panicked)
 }

@@ -277,12 +277,8 @@ impl Communicator {
         caller: Caller,
     ) -> Result<Option<CallId>, Box<Error>> {
         let (Checked { signature, memory, .. }, planner) = (checked, self.inner.plans.id);
-        let launch = Launch {
-            context: self.inner.context,
-            signature: *signature,
-            memory,
-            deadline: call.deadline(),
-        };
+        let launch =
+            Launch { context: self.inner.context, signature, memory, deadline: call.deadline() };
         let pinned = pinned.filter(|pinned| pinned.fits(checked, planner));
         // SAFETY: as the caller promises.
         let begun = unsafe {

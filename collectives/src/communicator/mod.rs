@@ -18,7 +18,7 @@ use std::time::Duration;
 use rcoll_core::control::Control;
 use rcoll_core::engine::{Context, ContextId, Membership};
 use rcoll_core::place::Place;
-use rcoll_core::runtime::{Access, Options, Runtime};
+use rcoll_core::runtime::{Access, Forked, Options, Runtime};
 use rcoll_core::transport::{LinkKind, Transport};
 use rustc_hash::FxHashMap;
 
@@ -218,7 +218,7 @@ impl Communicator {
     }
 
     #[inline(always)]
-    pub(crate) fn access(&self) -> Result<Access<'_>> {
+    pub(crate) fn access(&self) -> Result<Access<'_>, Forked> {
         self.inner.group.runtime.access()
     }
 

@@ -54,7 +54,7 @@ pub struct Launch<'a> {
     /// Where it takes its place in the order of calls.
     pub context: Context,
     /// What all ranks must agree on.
-    pub signature: Signature,
+    pub signature: &'a Signature,
     /// What its schedule works on.
     pub memory: &'a Memory,
     /// When it times out.

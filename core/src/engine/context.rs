@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::notice::Name;
+use super::site::Heading;
 use super::wire::LETTER;
-use crate::frame::Header;
+
 use crate::signature::Signature;
 use crate::{Error, Rank, Result};
 
@@ -74,10 +75,10 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// The header of the next collective's frames.
+    /// For the next collective.
     #[inline(always)]
-    pub fn next_header(&self, signature: Signature) -> Header {
-        Header { context: self.membership.id.0, call: self.calls, signature, ..Header::default() }
+    pub fn heading<'a>(&self, signature: &'a Signature) -> Heading<'a> {
+        Heading { context: self.membership.id.0, call: self.calls, signature }
     }
 
     /// Gives a collective its number.

@@ -37,12 +37,12 @@ impl Engine {
         let Some(steps) = schedule.as_sequence().filter(|_| free && fits) else {
             return self.resume(launch, schedule, 0).map(Some);
         };
-        let (site, mut taken) =
-            (Site::new(record.next_header(launch.signature), memory, scratch), 0);
+        let (heading, site, mut taken) =
+            (record.heading(launch.signature), Site::new(memory, scratch), 0);
         let mut members = &record.membership.members;
         let attempt = loop {
             let before = taken;
-            let attempt = site.sprint(steps, &mut taken, members, &mut self.wire);
+            let attempt = site.sprint(heading, steps, &mut taken, members, &mut self.wire);
             if !matches!(attempt, Attempt::NotYet) || !pause(self, taken != before) {
                 break attempt;
             }
@@ -55,14 +55,14 @@ impl Engine {
                 return self.resume(launch, schedule, taken).map(Some);
             }
             Attempt::Failed(error) => {
-                self.contexts[context].number(launch.signature);
+                self.contexts[context].number(*launch.signature);
                 self.abort(context, (*error).clone());
                 return Err(*error);
             }
         }
         self.settle();
-        self.contexts[context].number(launch.signature);
-        self.compare_with_early(site.header.context, site.header.call);
+        self.contexts[context].number(*launch.signature);
+        self.compare_with_early(heading.context, heading.call);
         Ok(None)
     }
 

@@ -162,21 +162,21 @@ impl Engine {
         taken: usize,
     ) -> Result<CallId> {
         let Launch { context, signature, memory, deadline } = *launch;
-        let Some(id) = self.admit(context, signature, deadline) else {
+        let Some(id) = self.admit(context, *signature, deadline) else {
             let error = self.refusal(context);
             self.abort(context, error.clone());
             return Err(error);
         };
         let (record, call) = (&mut self.contexts[context], &mut self.calls[id.index()]);
-        let header = record.next_header(signature);
-        call.number = Some(record.number(signature));
-        match call.run.load(schedule, header, memory, taken, &mut self.spare_scratch) {
+        let heading = record.heading(signature);
+        call.number = Some(record.number(*signature));
+        match call.run.load(schedule, heading, memory, taken, &mut self.spare_scratch) {
             Ok(()) if call.run.is_sequential() => self.try_express(Express::Collective(id)),
             Ok(()) => self.unfold(id),
             Err(error) => self.fail(context, *error),
         }
         self.settle();
-        self.compare_with_early(header.context, header.call);
+        self.compare_with_early(heading.context, heading.call);
         Ok(id)
     }
 
@@ -197,7 +197,7 @@ impl Engine {
         let id =
             self.admit(context, header.signature, deadline).ok_or_else(|| self.refusal(context))?;
         header.call = self.wire.next_letter(peer);
-        if (!synchronous && self.wire.send_at_once(peer, &header, bytes))
+        if (!synchronous && self.wire.send_at_once(peer, header, bytes))
             || self
                 .wire
                 .send(peer, Outgoing { token: Some(Token::whole(id.0)), header, bytes, grain: 1 })

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Memory;
-use super::site::{Site, scratch_len};
+use super::site::{Heading, Site, scratch_len};
 use super::wire::{Attempt, Incoming, Key, Onward, Outgoing, Token, Wire};
 use crate::frame::Header;
 use crate::schedule::{Action, Buffer, Region, Relay, Schedule, Step};
+use crate::signature::Signature;
 use crate::{Error, Rank, Result, streaming};
 
 /// Copying so many bytes takes less time than a frame does on a fabric.
@@ -17,6 +18,9 @@ const PIECE: usize = 32 << 10;
 #[derive(Default)]
 pub(super) struct Run {
     schedule: Arc<Schedule>,
+    context: u64,
+    call: u32,
+    signature: Signature,
     site: Site,
     pub scratch: Box<[u8]>,
     cursor: Cursor,
@@ -55,7 +59,7 @@ impl Run {
     pub fn load(
         &mut self,
         schedule: &Arc<Schedule>,
-        header: Header,
+        heading: Heading<'_>,
         memory: &Memory,
         taken: usize,
         spare: &mut Vec<Box<[u8]>>,
@@ -63,9 +67,10 @@ impl Run {
         if !Arc::ptr_eq(&self.schedule, schedule) {
             self.schedule = schedule.clone();
         }
-        (self.site.header, self.position) = (header, taken);
+        (self.context, self.call) = (heading.context, heading.call);
+        (self.signature, self.position) = (*heading.signature, taken);
         if !memory.covers(schedule) {
-            let short = format!("the buffers are too short for {}", header.signature);
+            let short = format!("the buffers are too short for {}", heading.signature);
             return Err(Error::Argument(short).into());
         }
         if let len @ 1.. = scratch_len(schedule) {
@@ -74,7 +79,7 @@ impl Run {
             self.scratch = scratch
                 .ok_or_else(|| Error::Limit(format!("no memory for {len} bytes of scratch")))?;
         }
-        self.site = Site::new(header, memory, &mut self.scratch);
+        self.site = Site::new(memory, &mut self.scratch);
         Ok(())
     }
 
@@ -92,7 +97,9 @@ impl Run {
     #[inline]
     pub fn sprint(&mut self, members: &[Rank], wire: &mut Wire) -> Attempt {
         let steps = self.schedule.as_sequence().unwrap_or_default();
-        self.site.sprint(steps, &mut self.position, members, wire)
+        let heading =
+            Heading { context: self.context, call: self.call, signature: &self.signature };
+        self.site.sprint(heading, steps, &mut self.position, members, wire)
     }
 
     /// Sets the graph up for the steps that have not been taken in order.
@@ -115,7 +122,7 @@ impl Run {
 
     /// The id of the call's context.
     pub fn context(&self) -> u64 {
-        self.site.header.context
+        self.context
     }
 
     /// Notes that a step has ended and, if it was `relayed`, the send after it too.
@@ -156,15 +163,17 @@ impl Run {
         let steps = self.schedule.steps(&self.schedule.sections()[lap.section]);
         let step = &steps[token.step as usize];
         let site = self.site.of_lap(&self.schedule, token.lap as usize, lap.shift);
+        let heading =
+            Heading { context: self.context, call: self.call, signature: &self.signature };
         match step.action {
             Action::Send { to, from } => {
-                let (header, bytes) = (site.header(to.tag(lap.number), from), site.at(from));
+                let (header, bytes) = (heading.header(to.tag(lap.number), from), site.at(from));
                 let message = Outgoing { token: Some(token), header, bytes, grain: site.grain };
                 Ok(wire.send(members[to.peer as usize], message))
             }
             Action::Receive { from, into, with } => {
                 let Header { context, call, tag, signature, .. } =
-                    site.header(from.tag(lap.number), into);
+                    heading.header(from.tag(lap.number), into);
                 let key = Key { context, call, tag, peer: members[from.peer as usize] };
                 let onward = step
                     .relay
@@ -175,7 +184,7 @@ impl Run {
                 Ok(false)
             }
             Action::OffloadedBarrier => {
-                wire.barrier(token, site.header.context, site.header.call);
+                wire.barrier(token, self.context, self.call);
                 Ok(false)
             }
             Action::Copy { from, into } if into.len >= streaming::SHORTEST => {

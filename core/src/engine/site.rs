@@ -7,13 +7,13 @@ use super::wire::{Attempt, Fold, Wire};
 use crate::frame::Header;
 use crate::kernel::{Kernel, guarded};
 use crate::schedule::{Action, Buffer, Operand, Region, Schedule, Step};
+use crate::signature::Signature;
 use crate::{Error, Rank, Result};
 
 const SCRATCH_ALIGN: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Site {
-    pub header: Header,
     kernel: *const dyn Kernel,
     pub grain: usize,
     /// Where each [`Buffer`] starts.
@@ -22,7 +22,7 @@ pub(super) struct Site {
 
 impl Default for Site {
     fn default() -> Site {
-        Site::new(Header::default(), &Memory::default(), &mut [])
+        Site::new(&Memory::default(), &mut [])
     }
 }
 
@@ -53,11 +53,11 @@ pub(super) fn scratch_len(schedule: &Schedule) -> usize {
 impl Site {
     /// For a schedule that `memory` [covers](Memory::covers), with [`scratch_len`] bytes of `scratch`.
     #[inline(always)]
-    pub fn new(header: Header, memory: &Memory, scratch: &mut [u8]) -> Site {
+    pub fn new(memory: &Memory, scratch: &mut [u8]) -> Site {
         let scratch = scratch.as_mut_ptr();
         let scratch = scratch.wrapping_add(scratch.align_offset(SCRATCH_ALIGN));
         let starts = [memory.input.cast::<u8>().cast_mut(), memory.output.cast(), scratch];
-        Site { header, kernel: memory.kernel, grain: memory.grain, starts }
+        Site { kernel: memory.kernel, grain: memory.grain, starts }
     }
 
     /// The site of a lap that has moved on by `shift` bytes, and has this `place` among the open ones.
@@ -72,6 +72,7 @@ impl Site {
     #[inline(always)]
     pub fn sprint(
         &self,
+        heading: Heading<'_>,
         steps: &[Step],
         position: &mut usize,
         members: &[Rank],
@@ -80,15 +81,16 @@ impl Site {
         while let Some(step) = steps.get(*position) {
             let attempt = match step.action {
                 Action::Send { to, from } => {
-                    let (peer, header) = (members[to.peer as usize], self.header(to.first, from));
-                    match wire.send_at_once(peer, &header, self.at(from)) {
+                    let (peer, header) =
+                        (members[to.peer as usize], heading.header(to.first, from));
+                    match wire.send_at_once(peer, header, self.at(from)) {
                         true => Attempt::Done,
                         false => Attempt::Declined,
                     }
                 }
                 Action::Receive { from, into, with } => {
                     let (peer, expected) =
-                        (members[from.peer as usize], self.header(from.first, into));
+                        (members[from.peer as usize], heading.header(from.first, into));
                     wire.receive_at_once(peer, &expected, self.at(into), self.fold(with))
                 }
                 _ => self
@@ -112,24 +114,30 @@ impl Site {
         // SAFETY: the regions were checked against the buffers, which the caller of `Engine::start`
         // keeps valid along with the kernel. The builder checked how the regions of an action
         // overlap, and made it wait for all other users of them.
-        guarded(|| unsafe {
-            match *action {
-                Action::Copy { from, into } => {
-                    (*kernel).copy(at(from).cast(), at(into).cast(), into.len)
+        guarded(
+            #[inline(always)]
+            || unsafe {
+                match *action {
+                    Action::Copy { from, into } => {
+                        (*kernel).copy(at(from).cast(), at(into).cast(), into.len)
+                    }
+                    Action::Reduce { left, right, into } => (*kernel).combine(
+                        at(left).cast(),
+                        at(right).cast(),
+                        at(into).cast(),
+                        into.len,
+                    ),
+                    Action::Fuse { left, right, into, fusion } => {
+                        (*kernel).fuse(at(left).cast(), at(right).cast(), at(into), fusion)
+                    }
+                    Action::Widen { from, into } => (*kernel).widen(at(from), at(into)),
+                    Action::Finish { from, into, terms } => {
+                        (*kernel).finish(at(from), at(into), terms as usize)
+                    }
+                    _ => {}
                 }
-                Action::Reduce { left, right, into } => {
-                    (*kernel).combine(at(left).cast(), at(right).cast(), at(into).cast(), into.len)
-                }
-                Action::Fuse { left, right, into, fusion } => {
-                    (*kernel).fuse(at(left).cast(), at(right).cast(), at(into), fusion)
-                }
-                Action::Widen { from, into } => (*kernel).widen(at(from), at(into)),
-                Action::Finish { from, into, terms } => {
-                    (*kernel).finish(at(from), at(into), terms as usize)
-                }
-                _ => {}
-            }
-        })
+            },
+        )
     }
 
     #[inline(always)]
@@ -143,20 +151,25 @@ impl Site {
         let (kernel, operand_first) = (self.kernel, matches!(with, Some(Operand::Left(_))));
         with.map(|with| Fold { kernel, operand: self.at(with.region()).cast(), operand_first })
     }
+}
 
+/// What the frames of a call's messages have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Heading<'a> {
+    pub context: u64,
+    pub call: u32,
+    pub signature: &'a Signature,
+}
+
+impl Heading<'_> {
     /// The header of the message of `region`, if that goes as one frame.
     #[inline(always)]
-    pub fn header(&self, tag: u32, region: Region) -> Header {
-        // In whole words, since the header is read back in whole words at once.
-        let own: [u64; 5] =
-            bytemuck::cast(Header { tag, len: region.len as u32, ..Header::default() });
-        let call: [u64; 5] = bytemuck::cast(self.header);
-        let mut header: Header =
-            bytemuck::cast::<[u64; 5], _>(std::array::from_fn(|word| own[word] | call[word]));
-        let signature = &mut header.signature;
-        if signature.collective.has_pairwise_counts() {
-            signature.count = region.len.div_ceil({ signature.element }.size().max(1)) as u64;
+    pub fn header(self, tag: u32, region: Region) -> Header {
+        let Signature { mut count, root, element, collective, operator } = *self.signature;
+        if collective.has_pairwise_counts() {
+            count = region.len.div_ceil(element.size().max(1)) as u64;
         }
-        header
+        let signature = Signature { count, root, element, collective, operator };
+        Header::eager(self.context, self.call, tag, region.len as u32, &signature)
     }
 }

@@ -151,13 +151,6 @@ impl<'a> Access<'a> {
         }
     }
 
-    /// By value, so that the usual way need not keep this in memory and move it from there.
-    #[cold]
-    pub(super) fn with_mail_read(mut self) -> Self {
-        self.open_mail();
-        self
-    }
-
     #[cold]
     fn open_mail(&mut self) {
         let mail = self.shared.take_mail();

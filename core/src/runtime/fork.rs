@@ -4,6 +4,8 @@ use std::sync::Once;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::Error;
+
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 /// How many forks lie between the first process and this one.
@@ -23,5 +25,22 @@ impl Generation {
     #[inline]
     pub fn is_current(&self) -> bool {
         self.0 == FORKS.load(Relaxed)
+    }
+}
+
+/// Stands for [`Error::Forked`], which would make the result of every access large and slow to move.
+#[derive(Debug)]
+pub struct Forked;
+
+impl From<Forked> for Error {
+    fn from(_: Forked) -> Error {
+        Error::Forked
+    }
+}
+
+impl From<Forked> for Box<Error> {
+    #[cold]
+    fn from(_: Forked) -> Box<Error> {
+        Box::new(Error::Forked)
     }
 }

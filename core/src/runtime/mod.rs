@@ -23,6 +23,7 @@ use std::time::{Duration, Instant};
 pub use self::access::Access;
 use self::background::Background;
 pub use self::dash::Caller;
+pub use self::fork::Forked;
 use self::observe::Observation;
 pub use self::observe::{CallRecord, Counters, Observer, PeerCounters, Tally};
 use self::pace::{Idle, Manners, Pace};
@@ -31,7 +32,7 @@ use crate::engine::Engine;
 use crate::place::Place;
 use crate::schedule::Cache;
 use crate::transport::{Bell, Pause, Transport};
-use crate::{Error, Rank, Result};
+use crate::{Rank, Result};
 
 /// A function that the runtime calls, from any thread.
 pub type Hook = Arc<dyn Fn() + Send + Sync>;
@@ -179,14 +180,22 @@ impl Runtime {
 
     /// Takes the lock. This fails only in the child of a `fork`.
     #[inline(always)]
-    pub fn access(&self) -> Result<Access<'_>> {
+    pub fn access(&self) -> Result<Access<'_>, Forked> {
         if !self.shared.forks.is_current() {
-            return Err(Error::Forked);
+            return Err(Forked);
+        }
+        if self.shared.has_mail() {
+            self.read_mail();
         }
         let mut state = self.shared.lock();
         self.shared.pace.count_call(&mut state.manners);
-        let access = Access::new(&self.shared, state);
-        Ok(if self.shared.has_mail() { access.with_mail_read() } else { access })
+        Ok(Access::new(&self.shared, state))
+    }
+
+    /// With an access of its own, so that the usual one need not be moved.
+    #[cold]
+    fn read_mail(&self) {
+        Access::new(&self.shared, self.shared.lock()).read_mail();
     }
 }
 

@@ -252,7 +252,7 @@ impl Simulation {
         let ((input, output), now) = (buffers, self.origin + self.now());
         let memory = Memory { input, output, kernel: &raw const *call.kernel, grain: call.grain };
         let deadline = call.timeout.map(|after| Deadline { at: now + after, after });
-        let launch = Launch { context, signature: call.signature, memory: &memory, deadline };
+        let launch = Launch { context, signature: &call.signature, memory: &memory, deadline };
         let process = &mut self.ranks[rank];
         // SAFETY: `calls` keeps the buffers and the kernel until the call has ended. Ranks share
         // phantom buffers, but run one at a time and neither read nor write them.

@@ -22,9 +22,9 @@ pub(in crate::engine) enum Attempt {
 impl Wire {
     /// Sends a message as one eager frame with this header, if that is possible now.
     #[inline(always)]
-    pub fn send_at_once(&mut self, rank: Rank, header: &Header, bytes: *const [u8]) -> bool {
+    pub fn send_at_once(&mut self, rank: Rank, header: Header, bytes: *const [u8]) -> bool {
         let (peer, len) = (&self.peers[rank], bytes.len());
-        let sent = peer.takes_at_once(len) && self.emit(rank, header, bytes);
+        let sent = peer.takes_at_once(len) && self.emit(rank, &{ header }, bytes);
         if sent {
             self.peers[rank].credit -= len + FRAME_COST;
             self.account(rank, header, len);
@@ -36,7 +36,7 @@ impl Wire {
     #[inline(always)]
     pub fn send_letter_at_once(&mut self, rank: Rank, header: Header, bytes: *const [u8]) -> bool {
         let header = Header { call: self.peers[rank].letters_out, ..header };
-        self.send_at_once(rank, &header, bytes).then(|| self.next_letter(rank)).is_some()
+        self.send_at_once(rank, header, bytes).then(|| self.next_letter(rank)).is_some()
     }
 
     /// Receives a message, if the next frame from its sender has exactly the `expected` header.

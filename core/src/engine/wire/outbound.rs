@@ -32,7 +32,7 @@ impl Wire {
     /// Starts a send. Returns whether it is done already; if not, a report follows.
     #[inline]
     pub fn send(&mut self, rank: Rank, mut message: Outgoing) -> bool {
-        self.account(rank, &message.header, message.bytes.len());
+        self.account(rank, message.header, message.bytes.len());
         let len = message.bytes.len();
         if len >= self.peers[rank].bulk_from {
             message.header.kind = Kind::ASK;
@@ -51,12 +51,12 @@ impl Wire {
     }
 
     /// Takes note of a message of `len` bytes.
-    #[inline]
-    pub(super) fn account(&mut self, rank: Rank, header: &Header, len: usize) {
+    #[inline(always)]
+    pub(super) fn account(&mut self, rank: Rank, header: Header, len: usize) {
         let peer = &mut self.peers[rank];
         peer.bytes_out += len as u64;
         if header.signature.collective.may_end_unheard() {
-            peer.unconfirmed = Some(*header);
+            peer.unconfirmed = Some(header);
         }
     }
 
@@ -188,7 +188,7 @@ impl Wire {
     }
 
     /// Hands one frame to the transport. Returns whether it had room.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit(&mut self, rank: Rank, header: &Header, payload: *const [u8]) -> bool {
         let shared = payload.len() > SHARE_ABOVE
             && self.copied.is_some_and(|copied| ptr::eq(copied, payload));
