@@ -1,5 +1,6 @@
 //! Where a datatype's bytes lie, and the one way to pack and unpack them.
 
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use crate::arguments::Address;
@@ -122,12 +123,12 @@ impl<const PACKS: bool> Cursor<PACKS> {
                 Shape::Run => {
                     let whole = count.min(self.left / item.size);
                     match item.size {
-                        1 => self.runs(at, whole, 1),
-                        2 => self.runs(at, whole, 2),
-                        4 => self.runs(at, whole, 4),
-                        8 => self.runs(at, whole, 8),
-                        16 => self.runs(at, whole, 16),
-                        size => self.runs(at, whole, size),
+                        1 => self.words::<1>(start, whole, stride),
+                        2 => self.words::<2>(start, whole, stride),
+                        4 => self.words::<4>(start, whole, stride),
+                        8 => self.words::<8>(start, whole, stride),
+                        16 => self.words::<16>(start, whole, stride),
+                        size => (0..whole).for_each(|index| self.run(at(index), size)),
                     }
                     if whole < count {
                         self.run(at(whole), item.size);
@@ -157,13 +158,28 @@ impl<const PACKS: bool> Cursor<PACKS> {
         }
     }
 
-    /// Inlined, so that a constant `size` gives plain moves.
-    #[inline(always)]
-    unsafe fn runs(&mut self, at: impl Fn(usize) -> Address, count: usize, size: usize) {
-        let packed = self.take(count * size);
-        // SAFETY: as the caller of `items` promises.
-        (0..count)
-            .for_each(|index| unsafe { Self::copy(at(index), packed.add(index * size), size) });
+    /// Copies runs that each take one move. The packed side takes a few of them at once.
+    unsafe fn words<const SIZE: usize>(&mut self, start: Address, count: usize, stride: isize) {
+        type Word<const SIZE: usize> = MaybeUninit<[u8; SIZE]>;
+        const BATCH: usize = 4;
+        let packed = self.take(count * SIZE).cast::<Word<SIZE>>();
+        let at = |index: usize| {
+            start.wrapping_offset(stride.wrapping_mul(index as isize)).cast::<Word<SIZE>>()
+        };
+        let batched = count - count % BATCH;
+        // SAFETY: as the caller of `items` promises, and words have any alignment.
+        unsafe {
+            for first in (0..batched).step_by(BATCH) {
+                let batch = packed.add(first).cast::<[Word<SIZE>; BATCH]>();
+                if PACKS {
+                    *batch = std::array::from_fn(|index| *at(first + index));
+                } else {
+                    (first..).zip(*batch).for_each(|(index, word)| *at(index) = word);
+                }
+            }
+            (batched..count)
+                .for_each(|index| Self::copy(at(index).cast(), packed.add(index).cast(), SIZE));
+        }
     }
 
     #[inline(always)]
