@@ -46,9 +46,8 @@ const BACKGROUND_SPIN: Duration = Duration::from_micros(100);
 
 pub(super) struct Pace {
     crowded: bool,
-    /// For each rank, whether it may be waiting for this rank's core.
-    rivals: Box<[bool]>,
-    spins_crowded: u32,
+    /// For each rank, how long to spin for it on a shared core. 0 if it may be waiting for that core.
+    spins_for: Box<[u32]>,
     short_turns: bool,
     pub lingering: u32,
     spin: Duration,
@@ -148,19 +147,22 @@ impl Pace {
         let rival =
             |place: &Place| place.shares_cpu_with(&here) || (unbound && place.host == here.host);
         let spin = spin.unwrap_or(if unbound { UNBOUND_SPIN } else { DEFAULT_SPIN });
-        let spins_crowded = if link == LinkKind::Memory { SPINS_CROWDED } else { SPINS_IN_KERNEL };
+        let spins_for = |place: &Place| match link {
+            _ if rival(place) => 0,
+            LinkKind::Memory if place.host == here.host => SPINS_CROWDED,
+            _ => SPINS_IN_KERNEL,
+        };
         Pace {
-            spins_crowded,
             short_turns: here.crowded && link == LinkKind::Network,
             lingering: if here.crowded || link != LinkKind::Memory { 0 } else { LINGERING },
             crowded: here.crowded,
-            rivals: places.iter().map(rival).collect(),
+            spins_for: places.iter().map(spins_for).collect(),
             spin,
         }
     }
 
     pub fn manners(&self) -> Manners {
-        let rivals = self.rivals.iter().filter(|&&rival| rival).count().saturating_sub(1);
+        let rivals = self.spins_for.iter().filter(|&&spins| spins == 0).count().saturating_sub(1);
         Manners { rivals: rivals as u32, ..Manners::default() }
     }
 
@@ -188,8 +190,9 @@ impl Pace {
         let spins = match self.crowded.then(|| engine.advise()).flatten() {
             Some(Pause::Sleep) => return Pause::Sleep,
             Some(Pause::Yield) => 0,
-            None if self.crowded && engine.awaited().any(|rank| self.rivals[rank]) => 0,
-            None if self.crowded => self.spins_crowded,
+            None if self.crowded => {
+                engine.awaited().map(|rank| self.spins_for[rank]).min().unwrap_or(SPINS_IN_KERNEL)
+            }
             _ if background => SPINS_CROWDED,
             _ => SPINS_ALONE,
         };
