@@ -24,6 +24,9 @@ const MAX_OUTGOING: usize = 32;
 /// Past this many unread packets, new ones are copied out of the fabric's buffers.
 const MAX_UNREAD: usize = 32;
 
+/// So many packets that leave while none arrives make a stream.
+const STREAM: u32 = 16;
+
 pub(super) struct Courier {
     /// First, so that the port is dropped before the buffers that `links` holds.
     pool: Pool,
@@ -41,6 +44,9 @@ pub(super) struct Courier {
     receives_due: usize,
     outgoing: usize,
     unread: usize,
+    /// Packets started since one arrived, and whether any was since `is_streaming` last looked.
+    unanswered: u32,
+    fresh: bool,
 }
 
 impl Courier {
@@ -62,6 +68,8 @@ impl Courier {
             receives_due: MAX_RECEIVES.min(WINDOW * seat.size),
             outgoing: 0,
             unread: 0,
+            unanswered: 0,
+            fresh: false,
         };
         courier.post_receives()?;
         Ok(courier)
@@ -133,6 +141,7 @@ impl Courier {
         link.appendable = !is_note;
         link.queued.push_back(packet);
         self.outgoing += 1;
+        (self.unanswered, self.fresh) = (self.unanswered.saturating_add(1), true);
         Ok(link.queued.back_mut().expect("it was just added"))
     }
 
@@ -167,6 +176,11 @@ impl Courier {
         for index in (0..self.sending.len()).rev() {
             self.post_queued(self.sending[index]);
         }
+    }
+
+    /// Whether a stream has gone on since the last call, and has room to go further.
+    pub fn is_streaming(&mut self) -> bool {
+        mem::take(&mut self.fresh) && self.unanswered > STREAM && self.outgoing < WINDOW
     }
 
     /// Whether some packet needs more `progress` in order to arrive.
@@ -231,6 +245,7 @@ impl Courier {
 
     #[inline]
     fn arrived(&mut self, buffer: Buffer) {
+        self.unanswered = 0;
         let proof = self.links[self.seat.rank].passwords.proof;
         let envelope = Envelope::of(buffer.bytes()).filter(|envelope| {
             envelope.proof == proof && (envelope.from as usize) < self.seat.size

@@ -62,6 +62,7 @@ struct Fabric {
     parting: Parting,
     link: Link,
     has_barrier: bool,
+    crowded: bool,
     bell: Arc<PortBell>,
     armed: bool,
     nap: Duration,
@@ -111,6 +112,7 @@ impl Fabric {
             parting: Parting::default(),
             link: Link { kind: LinkKind::Network, max_payload, bulk_from },
             has_barrier: abilities.barrier,
+            crowded: roster.places[seat.rank].crowded,
             bell: Arc::new(PortBell::new()?),
             armed: false,
             nap: SHORTEST_NAP,
@@ -199,7 +201,10 @@ impl Transport for Fabric {
 
     fn flush(&mut self) -> bool {
         self.courier.push();
-        if !self.is_flushed() {
+        // A look at the port may be a system call, so a stream of frames shares one. Should the
+        // stream end here, the engine flushes again, but from a thread that needs a core too.
+        let can_wait = self.courier.is_streaming() && !self.crowded;
+        if !can_wait && !self.is_flushed() {
             self.progress();
         }
         self.rearm();
