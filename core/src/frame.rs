@@ -81,3 +81,11 @@ impl Kind {
     /// Gives back `signature.count` bytes of budget.
     pub const CREDIT: Kind = Kind(5);
 }
+
+#[cfg(test)]
+#[test]
+fn a_header_made_of_words_has_each_field_in_its_place() {
+    let header: Header = bytemuck::pod_read_unaligned(&Vec::from_iter((1..=38).chain([0, 0])));
+    let Header { context, call, tag, len, signature, .. } = header;
+    assert_eq!(Header::eager(context, call, tag, len, &signature), header);
+}

@@ -162,8 +162,9 @@ impl Operation {
     /// Blocks until one of `operations` has ended, and gives its position.
     pub fn wait_any(operations: &mut [Loan<Operation>]) -> Option<usize> {
         loop {
-            let mut calls: Vec<rcoll::Awaited<Buffers>> = Vec::with_capacity(operations.len());
-            for (position, operation) in operations.iter_mut().enumerate() {
+            let count = operations.len();
+            let mut calls: Vec<rcoll::Awaited<Buffers>> = Vec::with_capacity(count);
+            for operation in operations.iter_mut() {
                 calls.push(match &mut operation.work {
                     Work::Once(Some(call)) => call.into(),
                     Work::Persistent { call, .. } => (&mut **call).into(),
@@ -173,10 +174,14 @@ impl Operation {
                         .find_map(|call| (!call.test()).then_some(call))
                     {
                         Some(call) => call.into(),
-                        None => return Some(position),
+                        None => break,
                     },
-                    Work::Once(None) | Work::Nothing(_) => return Some(position),
+                    Work::Once(None) | Work::Nothing(_) => break,
                 });
+            }
+            if calls.len() < count {
+                // One has ended, but it must not hide those before it.
+                return operations.iter_mut().position(|operation| operation.test());
             }
             let position = rcoll::wait_any(calls)?;
             if !matches!(operations[position].work, Work::Both(_)) {

@@ -16,7 +16,7 @@ use crate::{Communicator, Error, Status};
 /// How a call is getting on.
 #[derive(Default)]
 pub(super) struct Course<'a> {
-    /// Set for a call that is running, or may start again.
+    /// Set unless the call ended as it started, and cannot start again.
     pub communicator: Option<Cow<'a, Communicator>>,
     /// Set while the engine points into the call.
     pub id: Option<CallId>,

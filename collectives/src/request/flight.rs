@@ -164,12 +164,20 @@ impl<'a, B> Flight<'a, B> {
         })
     }
 
-    /// The position of a flight that has ended.
+    /// The position of the first flight that has ended.
     pub fn wait_any(flights: &mut [&mut Self]) -> Option<usize> {
+        // Only looks. Taking a result is up to the request, which has its scope to tell.
+        let has_ended = |&(id, communicator): &(CallId, &Communicator)| {
+            communicator.access().map_or(true, |mut access| {
+                access.advance();
+                access.engine().has_ended(id)
+            })
+        };
         let running =
             Vec::from_iter(flights.iter().map_while(|flight| flight.0.course().running()));
         if running.len() < flights.len() {
-            return Some(running.len());
+            // One that keeps ending at once must not hide those before it.
+            return running.iter().position(has_ended).or(Some(running.len()));
         }
         let (_, first) = running.first()?;
         if running.iter().all(|(_, communicator)| communicator.shares_group_with(first)) {
@@ -178,13 +186,6 @@ impl<'a, B> Flight<'a, B> {
             access.wait_until(|engine| ended(engine).is_some());
             return ended(access.engine());
         }
-        // Only looks. Taking a result is up to the request, which has its scope to tell.
-        let has_ended = |&(id, communicator): &(CallId, &Communicator)| {
-            communicator.access().map_or(true, |mut access| {
-                access.advance();
-                access.engine().has_ended(id)
-            })
-        };
         loop {
             if let Some(position) = running.iter().position(has_ended) {
                 return Some(position);

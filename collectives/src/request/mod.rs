@@ -46,7 +46,8 @@ pub struct Failed<B> {
 pub struct Running<'a>(&'a Communicator, CallId);
 
 impl Running<'_> {
-    /// The request for it, which keeps `call` until it has ended. `call` is not described again.
+    /// The request for it, which keeps `call` until it has ended. Of `call`, only its buffers
+    /// and its [`recording`](Call::recording) count: it has started, with the communicator's deadline.
     pub fn holding<B: Send + 'static, A: Send + 'static>(self, call: Call<B, A>) -> Request<B> {
         Pending { flight: Some(Flight::adopt(self.0.clone(), call, self.1)) }
     }
@@ -74,6 +75,17 @@ impl Communicator {
 
     /// Starts an operation of the [`raw`](crate::raw) layer, and gives `None` if it has ended
     /// already. Many short ones do, and then need no request. A receive never does.
+    ///
+    /// ```
+    /// # use rcoll::raw::{Element, Exchange};
+    /// # let world = rcoll::init()?;
+    /// let barrier = Exchange::new(rcoll::Collective::BARRIER, Element::BYTE);
+    /// // SAFETY: a barrier has no buffers.
+    /// if let Some(running) = unsafe { world.start_raw(barrier.into()) }? {
+    ///     running.holding(rcoll::call::barrier()).wait()?;
+    /// }
+    /// # Ok::<(), rcoll::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -67,8 +68,8 @@ impl Communicator {
         let entries = entries.get_mut().unwrap_or_else(PoisonError::into_inner);
         let drained = match &outcome {
             _ if entries.is_empty() && !*neglected.get_mut() => Ok(()),
-            Ok(outcome) => self.drain(entries, outcome.as_ref().err().cloned()),
-            Err(_) => self.drain(entries, Some(Error::Aborted("a scope panicked".into()))),
+            Ok(outcome) => self.drain(take(entries), outcome.as_ref().err().cloned()),
+            Err(_) => self.drain(take(entries), Some(Error::Aborted("a scope panicked".into()))),
         };
         outcome
             .unwrap_or_else(|panic| resume_unwind(panic))
@@ -76,11 +77,11 @@ impl Communicator {
     }
 
     /// Waits for the calls that a scope has left. After a `failure`, they may never end otherwise.
-    fn drain(&self, entries: &Entries, failure: Option<Error>) -> Result<()> {
+    fn drain(&self, entries: Entries, failure: Option<Error>) -> Result<()> {
         if let Some(error) = failure {
             self.fail(error);
         }
-        // Should a wait unwind, this ends all calls, and the ledger is dropped only after it.
+        // Should a wait unwind, this ends all calls, and `entries` is dropped only after it.
         let mut access = self.access()?;
         let results = entries.iter().flatten().map(|entry| access.wait(entry.id).map(drop));
         results.fold(Ok(()), Result::and).inspect_err(|error| self.blame(error))

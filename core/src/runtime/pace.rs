@@ -48,6 +48,7 @@ pub(super) struct Pace {
     crowded: bool,
     /// For each rank, how long to spin for it on a shared core. 0 if it may be waiting for that core.
     spins_for: Box<[u32]>,
+    spins_for_anyone: u32,
     short_turns: bool,
     pub lingering: u32,
     spin: Duration,
@@ -147,16 +148,17 @@ impl Pace {
         let rival =
             |place: &Place| place.shares_cpu_with(&here) || (unbound && place.host == here.host);
         let spin = spin.unwrap_or(if unbound { UNBOUND_SPIN } else { DEFAULT_SPIN });
-        let spins_for = |place: &Place| match link {
-            _ if rival(place) => 0,
+        let spins_for_far = |place: &Place| match link {
             LinkKind::Memory if place.host == here.host => SPINS_CROWDED,
             _ => SPINS_IN_KERNEL,
         };
+        let spins_for = |place| if rival(place) { 0 } else { spins_for_far(place) };
         Pace {
             short_turns: here.crowded && link == LinkKind::Network,
             lingering: if here.crowded || link != LinkKind::Memory { 0 } else { LINGERING },
             crowded: here.crowded,
             spins_for: places.iter().map(spins_for).collect(),
+            spins_for_anyone: places.iter().map(spins_for_far).min().unwrap_or(0),
             spin,
         }
     }
@@ -190,9 +192,11 @@ impl Pace {
         let spins = match self.crowded.then(|| engine.advise()).flatten() {
             Some(Pause::Sleep) => return Pause::Sleep,
             Some(Pause::Yield) => 0,
-            None if self.crowded => {
-                engine.awaited().map(|rank| self.spins_for[rank]).min().unwrap_or(SPINS_IN_KERNEL)
-            }
+            None if self.crowded => engine
+                .awaited()
+                .map(|rank| self.spins_for[rank])
+                .min()
+                .unwrap_or(self.spins_for_anyone),
             _ if background => SPINS_CROWDED,
             _ => SPINS_ALONE,
         };

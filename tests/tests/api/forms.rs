@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rcoll::op::Sum;
-use rcoll::{Error, call, wait_all, wait_any};
+use rcoll::{Awaited, Error, call, wait_all, wait_any};
 use rcoll_tests::{Job, mark, wait_for};
 
 use crate::{assert_fails, on};
@@ -44,6 +44,23 @@ fn wait_any_finds_the_call_that_can_end() {
         }
         assert_eq!(order, [2, 0, 1]);
         Ok(())
+    });
+}
+
+#[test]
+fn wait_any_does_not_let_a_call_that_ends_at_once_hide_an_earlier_one() {
+    on(2, |world| {
+        let peer = 1 - world.rank();
+        let mut receive = world.start(call::receive([0u32], peer, 0))?;
+        world.send(&[7u32], peer, 0)?;
+        // The message comes before the barrier's, so the receive has ended after it.
+        world.barrier()?;
+        let send = world.start(call::send([1u32], peer, 1))?;
+        let mut idle = world.plan(call::receive([0u32], peer, 1))?;
+
+        assert_eq!(wait_any([Awaited::from(&mut receive), (&mut idle).into()]), Some(0));
+        assert_eq!((receive.wait()?.0, idle.run()?.0), ([7], [1]));
+        Ok(send.wait().map(drop)?)
     });
 }
 

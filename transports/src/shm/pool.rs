@@ -1,7 +1,7 @@
 //! The chunks of one class that a rank owns. Only that rank sees this.
 //!
 //! A rank always has the same number of chunks, but not the same chunks. The sole reader of a chunk
-//! keeps it and gives one of its own instead. It can then pass the data on without a copy, or write
+//! may keep it and give one of its own instead. It can then pass the data on without a copy, or write
 //! its next frame into memory that its cache still holds.
 
 /// A place in a pool.
@@ -12,7 +12,7 @@ pub(super) struct Pool {
     holdings: Vec<(u32, u32)>,
     /// The most recently used last.
     free: Vec<Holding>,
-    /// A free holding with the chunk that this rank read last.
+    /// A free holding with a chunk that this rank has read, and not written since.
     hot: Option<Holding>,
 }
 
