@@ -40,10 +40,12 @@ class Run:
 
     @property
     def title(self) -> str:
+        sizes = [int(size) for size in (self.sizes or "").split(",") if size.isdigit()]
         notes = {
             self.bench: self.bench != "collectives",
             self.ops: self.ops != "all" and "," not in self.ops,
-            f"{self.sizes} B": self.sizes is not None and "," not in self.sizes,
+            f"{self.sizes} B": len(sizes) == 1,
+            "odd sizes": len(sizes) > 1 and any(size.bit_count() > 1 for size in sizes),
             f"{self.hosts} hosts": self.hosts > 1,
             "through C": self.interface == "c",
             "whole cycle": self.span == "cycle",
