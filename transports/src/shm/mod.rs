@@ -42,6 +42,10 @@ const MAX_PAYLOAD: usize = CLASSES[1].0;
 /// A rank that has sent more frames than this without an answer is probably as many ahead.
 const STREAM: u32 = 4;
 
+/// A payload in the ring of bytes is written in one go if it is this short. Its reader can then ask
+/// for it along with its cell. Asking for a longer one would get in the writer's way.
+const BRIEF: usize = 512;
+
 /// The shared-memory transport. It reaches the ranks on this rank's host, and no others.
 pub struct Shm {
     segment: Segment,
@@ -82,6 +86,8 @@ struct Peer {
     /// Frames read from it since the last one written to it, and the other way round.
     streak: u32,
     unanswered: u32,
+    /// How much of its next payload to fetch before that is announced.
+    expected: usize,
     forgotten: bool,
 }
 
@@ -128,6 +134,7 @@ impl Shm {
             bytes_read: Reader::default(),
             streak: 0,
             unanswered: 0,
+            expected: 0,
             forgotten: false,
         };
         Shm {
@@ -217,7 +224,10 @@ impl Transport for Shm {
 
     fn peek(&mut self, peer: Rank) -> io::Result<Option<Header>> {
         let local = self.locals[peer];
-        self.answers.look(local, || self.peers[local].header())
+        self.answers.look(local, || {
+            self.peers[local].fetch_ahead();
+            self.peers[local].header()
+        })
     }
 
     fn receive(&mut self, peer: Rank, read: &mut dyn FnMut(&[u8])) -> io::Result<bool> {

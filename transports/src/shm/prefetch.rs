@@ -1,5 +1,13 @@
 //! Hints that bring a cache line here before it is needed. They never fault, and change no memory.
 
+use super::segment::LINE;
+
+/// The lines of some bytes that start one.
+#[inline]
+pub(super) fn lines(bytes: *const [u8]) -> impl Iterator<Item = *const u8> {
+    (0..bytes.len()).step_by(LINE).map(move |at| bytes.cast::<u8>().wrapping_add(at))
+}
+
 /// Asks for a line in order to write it, which takes it away from other cores.
 #[inline]
 pub(super) fn to_write<T>(_line: *const T) {
@@ -12,7 +20,7 @@ pub(super) fn to_write<T>(_line: *const T) {
 
 /// Asks for a copy of a line.
 #[inline]
-pub(super) fn to_read<T>(_line: &T) {
+pub(super) fn to_read<T>(_line: *const T) {
     // SAFETY: likewise.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -8,7 +8,7 @@ use rcoll_core::frame::Header;
 use super::protocol::{self, alarm, loan};
 use super::segment::INLINE;
 use super::send::{SOLE, spilled_len};
-use super::{MAX_PAYLOAD, Peer, STREAM, Shm, class_of, corrupt, prefetch};
+use super::{BRIEF, MAX_PAYLOAD, Peer, STREAM, Shm, class_of, corrupt, prefetch};
 
 impl Peer {
     #[inline]
@@ -27,6 +27,16 @@ impl Peer {
         }
     }
 
+    /// Asks for the next payload, on the guess that it is like the last.
+    #[inline]
+    pub(super) fn fetch_ahead(&self) {
+        if self.expected > 0
+            && let Some(next) = self.inbound.spill(self.bytes_read.position, self.expected)
+        {
+            prefetch::lines(next).for_each(prefetch::to_read);
+        }
+    }
+
     /// A copy of the oldest cell's header and body.
     #[inline]
     fn head(&self) -> Option<(Header, [u32; INLINE / 4])> {
@@ -41,7 +51,7 @@ impl Shm {
     pub(super) fn read(&mut self, from: usize, read: impl FnOnce(&[u8])) -> io::Result<bool> {
         let peer = &self.peers[from];
         let Some((header, body)) = peer.head() else { return Ok(false) };
-        let (len, mut made_room) = (header.len as usize, false);
+        let (len, mut made_room, mut expected) = (header.len as usize, false, 0);
         if len <= INLINE {
             read(&bytemuck::bytes_of(&body)[..len]);
         } else if len <= self.segment.layout.spill_limit() {
@@ -49,6 +59,9 @@ impl Shm {
             // SAFETY: the writer leaves these bytes alone until they are freed.
             read(unsafe { &*payload });
             let (peer, end) = (&mut self.peers[from], body[0].wrapping_add(spilled_len(len)));
+            if len <= BRIEF && peer.streak < STREAM && self.turns.is_none() {
+                expected = len;
+            }
             made_room = peer.bytes_read.advance(
                 end,
                 self.segment.layout.bytes,
@@ -67,6 +80,7 @@ impl Shm {
             }
             made_room = true;
         }
+        self.peers[from].expected = expected;
         self.release(from, made_room);
         Ok(true)
     }

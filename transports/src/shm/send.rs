@@ -187,9 +187,7 @@ impl Shm {
         if peer.unanswered > STREAM
             && let Some(next) = peer.outbound.spill(end, payload.len())
         {
-            (0..next.len())
-                .step_by(LINE)
-                .for_each(|at| prefetch::to_write(next.cast::<u8>().wrapping_add(at)));
+            prefetch::lines(next).for_each(prefetch::to_write);
         }
         Some(start)
     }
