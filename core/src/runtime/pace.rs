@@ -18,7 +18,7 @@ const SPINS_CROWDED: u32 = 32;
 const SPINS_IN_KERNEL: u32 = 2;
 /// Passes that a nonblocking call waits as it starts, where they are cheap: about what it costs to
 /// register the call, and to come back for it.
-const LINGERING: u32 = 4;
+const LINGERING: u32 = 16;
 /// Yields between two looks at the clock.
 const YIELDS_PER_LOOK: u32 = 4;
 
