@@ -63,7 +63,7 @@ pub struct Folding {
 }
 
 /// A group, as far as algorithms care. Ranks are the group's own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shape {
     /// This rank.
     pub rank: Rank,
@@ -81,7 +81,7 @@ pub struct Shape {
 ///
 /// Each entry is a slot and its peer, in message order: the k-th send to a peer meets that peer's
 /// k-th receive from this rank. A slot at an open edge has no entry. A peer may be this rank.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Neighbors {
     /// Slots of the input, and where they go.
     pub sends: Vec<(usize, Rank)>,

@@ -4,14 +4,13 @@ mod collectives;
 mod groups;
 mod launch;
 mod messages;
+mod plans;
 mod recovery;
 mod sized;
 #[cfg(feature = "serde")]
 mod values;
 
 use std::fmt;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -23,12 +22,13 @@ use rcoll_core::transport::{LinkKind, Transport};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::launch::Pinned;
+use self::plans::{Plans, RecentPlans};
 pub use self::recovery::{Agreement, Regrouped};
 pub use self::sized::Ragged;
 use crate::join::Origin;
 use crate::problem::{Neighbors, Shape};
 use crate::raw::Seat;
-use crate::select::{Planner, Tuning};
+use crate::select::Tuning;
 use crate::{Counters, Error, Rank, Result};
 
 /// A group of ranks that make the same collective calls in the same order.
@@ -55,19 +55,13 @@ struct Inner {
     group: Arc<Group>,
 }
 
-/// A planner, and what its schedules are cached under.
-struct Plans {
-    id: u64,
-    planner: Planner,
-}
-
 /// What all communicators of one joined group share.
 struct Group {
     runtime: Runtime,
     places: Vec<Place>,
     local_link: LinkKind,
     offloaded_barrier: bool,
-    planners: AtomicU64,
+    recent: RecentPlans,
     origin: Origin,
 }
 
@@ -94,10 +88,7 @@ impl Group {
         let offloaded_barrier = self.offloaded_barrier && members.len() == self.places.len();
         let shape =
             Shape { rank, places, local_link: self.local_link, offloaded_barrier, neighbors };
-        Arc::new(Plans {
-            id: self.planners.fetch_add(1, Relaxed),
-            planner: Planner::new(shape, tuning),
-        })
+        self.recent.get(shape, tuning)
     }
 }
 
@@ -116,7 +107,7 @@ impl Communicator {
             places,
             local_link,
             offloaded_barrier,
-            planners: AtomicU64::new(0),
+            recent: RecentPlans::default(),
             origin,
         });
 
