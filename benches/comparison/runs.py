@@ -42,8 +42,8 @@ def recheck(run: Run, rcoll: Path, tables: list[Table]) -> list[Table]:
     again = [Table(f"{table.title}, {run.rounds} {AGAIN}", table.unit) for table in tables]
     lost = {cell: table for table in tables for cell in table.lost()}
     for size in sorted({size for _, size in lost}):
-        rows = {cell: table.medians(cell) for cell, table in lost.items() if cell[1] == size}
-        near = {name for row in rows.values() for name in row if row[name] < NEAR * row["rcoll"]}
+        rows = {cell: table.over_rcoll(cell) for cell, table in lost.items() if cell[1] == size}
+        near = {name for row in rows.values() for name in row if row[name] < NEAR}
         part = replace(run, ops=",".join(op for op, _ in rows), sizes=str(size))
         peers = [peer for peer in PEER_NAMES if peer in near]
         for whole, first, second in zip(again, tables, measure(part, rcoll, peers), strict=True):

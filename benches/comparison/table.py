@@ -3,6 +3,7 @@
 import json
 import statistics
 from dataclasses import dataclass, field
+from operator import truediv
 
 Cell = tuple[str, int]
 """An operation and its bytes."""
@@ -21,14 +22,25 @@ class Table:
     def medians(self, cell: Cell) -> dict[str, float]:
         return {name: statistics.median(figures) for name, figures in self.samples[cell].items()}
 
+    def over_rcoll(self, cell: Cell) -> dict[str, float]:
+        """Each other library's figure over rcoll's, as the median over the rounds.
+
+        A machine's speed can jump between rounds. Two medians may then stem from different
+        speeds, whereas the figures of one round mostly share theirs."""
+        others = dict(self.samples[cell])
+        ours = others.pop("rcoll", [0])
+        return {
+            name: statistics.median(map(truediv, figures, ours))
+            for name, figures in others.items()
+            if min(ours + figures) > 0
+        }
+
     def ratios(self) -> dict[Cell, float]:
         """The best peer's figure over rcoll's, for each cell that has both."""
         ratios = {}
         for cell in self.samples:
-            peers = self.medians(cell)
-            peers.pop("bare", 0)
-            if (ours := peers.pop("rcoll", 0)) > 0 and min(peers.values(), default=0) > 0:
-                ratios[cell] = min(peers.values()) / ours
+            if peers := [ratio for name, ratio in self.over_rcoll(cell).items() if name != "bare"]:
+                ratios[cell] = min(peers)
         return ratios
 
     def lost(self) -> list[Cell]:
@@ -36,8 +48,8 @@ class Table:
 
     def over_bare(self) -> dict[Cell, float]:
         """rcoll's figure over the bare loop's."""
-        rows = {cell: self.medians(cell) for cell in self.samples}
-        return {cell: row["rcoll"] / row["bare"] for cell, row in rows.items() if row.get("bare")}
+        rows = {cell: self.over_rcoll(cell) for cell in self.samples}
+        return {cell: 1 / row["bare"] for cell, row in rows.items() if "bare" in row}
 
     def geomean(self) -> float:
         return statistics.geometric_mean(self.ratios().values())
