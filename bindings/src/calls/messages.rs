@@ -202,7 +202,7 @@ pub fn sendrecv_replace(
 pub fn probe(source: Int, tag: Int, comm: Comm, status: StatusOut) -> Result {
     let comm = comm.get()?;
     status.write(match selector(&comm, source, tag)? {
-        Some(selector) => comm.probe(selector.source, selector.tag)?.into(),
+        Some(selector) => comm.probe(selector, selector)?.into(),
         None => Status::FROM_NOBODY,
     });
     Ok(())
@@ -211,7 +211,7 @@ pub fn probe(source: Int, tag: Int, comm: Comm, status: StatusOut) -> Result {
 pub fn iprobe(source: Int, tag: Int, comm: Comm, flag: Out<Flag>, status: StatusOut) -> Result {
     let comm = comm.get()?;
     let found = match selector(&comm, source, tag)? {
-        Some(selector) => comm.try_probe(selector.source, selector.tag)?.map(Status::from),
+        Some(selector) => comm.try_probe(selector, selector)?.map(Status::from),
         None => Some(Status::FROM_NOBODY),
     };
     match found {

@@ -11,7 +11,16 @@ use crate::{Rank, Status};
 #[derive(Clone, Copy, Debug)]
 pub struct Any;
 
-/// A source or a tag of type `T`, or [`Any`].
+/// A source or a tag of type `T`, or [`Any`]. A [`Selector`] makes that choice at run time.
+///
+/// An `Option` will not do, since the `None` at an open edge of a grid means nobody, and not anybody:
+///
+/// ```compile_fail,E0277
+/// # let world = rcoll::init()?;
+/// let (source, _) = world.grid(&[world.size()], &[false])?.shift(0, 1)?;
+/// world.receive(&mut [0u8], source, 0)?;
+/// # Ok::<(), rcoll::Error>(())
+/// ```
 pub trait OrAny<T> {
     /// The value, or `None` for any.
     fn or_any(self) -> Option<T>;
@@ -21,13 +30,6 @@ impl<T> OrAny<T> for Any {
     #[inline]
     fn or_any(self) -> Option<T> {
         None
-    }
-}
-
-impl<T> OrAny<T> for Option<T> {
-    #[inline]
-    fn or_any(self) -> Option<T> {
-        self
     }
 }
 
@@ -42,6 +44,20 @@ impl OrAny<u32> for u32 {
     #[inline]
     fn or_any(self) -> Option<u32> {
         Some(self)
+    }
+}
+
+impl OrAny<Rank> for Selector {
+    #[inline]
+    fn or_any(self) -> Option<Rank> {
+        self.source
+    }
+}
+
+impl OrAny<u32> for Selector {
+    #[inline]
+    fn or_any(self) -> Option<u32> {
+        self.tag
     }
 }
 
