@@ -135,6 +135,14 @@ fn the_chosen_interface_and_ports_carry_everything() {
 }
 
 #[test]
+fn a_lobby_without_a_port_takes_one_of_the_chosen_ones() {
+    let network = Network::new(1);
+    let job = network.job(&[0]).env("RCOLL_PORTS", "5000-5001");
+    let ports = job.run(|world| Ok(world.open_lobby("127.0.0.1:0")?.port()));
+    assert!(matches!(ports[..], [5000 | 5001]), "{ports:?}");
+}
+
+#[test]
 fn a_rank_behind_a_nat_is_reached_at_its_advertised_address() {
     let network = Network::new(2);
     filter(&network.hosts[0], "ct status dnat accept; tcp dport 5000 drop");

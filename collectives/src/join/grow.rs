@@ -100,7 +100,8 @@ impl Communicator {
     }
 
     /// Lets newcomers wait at this member, on a port such as `"0.0.0.0:7400"`, until the group
-    /// [grows](Self::grow). They need the group's token. Gives the address that it listens on.
+    /// [grows](Self::grow). They need the group's token. Port 0 stands for a free one of
+    /// `RCOLL_PORTS`. Gives the address that it listens on.
     ///
     /// The lobby stays open as the group shrinks and grows, and takes the place of an earlier one.
     /// Under `rlaunch`, `grow` opens one by itself.
@@ -254,14 +255,23 @@ fn open_posted_lobby(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
+/// If `address` has no port, it takes one of `RCOLL_PORTS`, which a firewall lets through.
 fn open_lobby(
     settings: &Settings,
     slot: &mut Option<Lobby>,
-    address: SocketAddr,
+    mut address: SocketAddr,
 ) -> Result<SocketAddr> {
-    let (token, tls) = (token(settings)?.clone(), settings.endpoint.net.tls.clone());
+    let (token, tls) = (token(settings)?, &settings.endpoint.net.tls);
     *slot = None;
-    let lobby = Lobby::open(address, token, tls).map_err(|error| {
+    let open = |address| Lobby::open(address, token.clone(), tls.clone());
+    let lobby = match address.port() {
+        0 => net::on_free_port(settings.endpoint.net.ports.as_ref(), |port| {
+            address.set_port(port);
+            open(address)
+        }),
+        _ => open(address),
+    };
+    let lobby = lobby.map_err(|error| {
         Error::Join(format!("cannot open a lobby on {address}: {}", net::explain(error)))
     })?;
     let address = lobby.address();

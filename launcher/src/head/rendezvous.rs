@@ -1,13 +1,12 @@
 //! Where the head serves the rendezvous.
 
 use std::env;
-use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 use rcoll_transports::handshake::Secret;
-use rcoll_transports::net::{self, Ports};
+use rcoll_transports::net;
 use rcoll_transports::rendezvous::Server;
 use rcoll_transports::sys::socket;
 
@@ -22,10 +21,10 @@ pub struct Rendezvous {
 
 impl Rendezvous {
     pub fn serve(plan: &Plan, secret: Secret) -> Result<Rendezvous> {
-        let mut ports = 0..=0;
+        let mut ports = None;
         let mut ips: Vec<IpAddr> = Vec::new();
         if plan.hosts.iter().any(|host| host.remote.is_some()) {
-            ports = setting("RCOLL_PORTS")?.map_or(ports, |Ports(ports)| ports);
+            ports = setting("RCOLL_PORTS")?;
             ips = match setting("RCOLL_IFACE")? {
                 Some(iface) => net::interfaces_of(&iface)?.iter().take(1).map(|i| i.1).collect(),
                 None => socket::interfaces()?.iter().map(|i| i.1).filter(is_outer).collect(),
@@ -39,12 +38,8 @@ impl Rendezvous {
             _ if ips.iter().any(IpAddr::is_ipv6) => Ipv6Addr::UNSPECIFIED.into(),
             _ => Ipv4Addr::UNSPECIFIED.into(),
         };
-        let server = ports
-            .map(|port| Server::bind(SocketAddr::new(ip, port), plan.size, secret.clone()))
-            .find(|server| {
-                !server.as_ref().is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
-            })
-            .context("no port in RCOLL_PORTS is free")?
+        let bind = |port| Server::bind(SocketAddr::new(ip, port), plan.size, secret.clone());
+        let server = net::on_free_port(ports.as_ref(), bind)
             .with_context(|| format!("cannot serve the rendezvous on {ip}"))?;
         let addresses =
             ips.iter().map(|&ip| SocketAddr::new(ip, server.address().port())).collect();

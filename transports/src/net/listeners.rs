@@ -143,26 +143,28 @@ fn loopback_like(ip: IpAddr) -> IpAddr {
 
 type Bound = (u16, Vec<(IpAddr, Uninherited<TcpListener>)>);
 
+/// What `bind` gives for the first of `ports` that is not in use. Without any, the kernel chooses.
+pub fn on_free_port<T>(
+    ports: Option<&Ports>,
+    bind: impl FnMut(u16) -> io::Result<T>,
+) -> io::Result<T> {
+    let candidates = ports.map_or(vec![0; PORT_ATTEMPTS], |ports| ports.0.clone().collect());
+    let in_use = |error: &io::Error| error.kind() == ErrorKind::AddrInUse;
+    let bound = candidates.into_iter().map(bind).find(|bound| !bound.as_ref().is_err_and(in_use));
+    bound.unwrap_or_else(|| {
+        Err(io::Error::other(match ports {
+            Some(ports) => format!("no port in {ports} is free: widen RCOLL_PORTS"),
+            None => "no port is free".into(),
+        }))
+    })
+}
+
 /// Finds a port that is free on all of `ips`.
 fn listen(ips: &[IpAddr], ports: Option<&Ports>) -> Result<Bound> {
-    let candidates: Vec<u16> = match ports {
-        Some(ports) => ports.0.clone().collect(),
-        None => vec![0; PORT_ATTEMPTS],
-    };
-    let failure = |cause: String| {
+    on_free_port(ports, |port| listen_at(ips, port)).map_err(|error| {
         let ips: Vec<String> = ips.iter().map(IpAddr::to_string).collect();
-        Error::Join(format!("cannot listen on {}: {cause}", ips.join(", ")))
-    };
-    for port in candidates {
-        match listen_at(ips, port) {
-            Err(error) if error.kind() == ErrorKind::AddrInUse => continue,
-            result => return result.map_err(|error| failure(explain(error).to_string())),
-        }
-    }
-    Err(failure(match ports {
-        Some(ports) => format!("no port in {ports} is free, and each rank of a host needs one"),
-        None => "no port is free".into(),
-    }))
+        Error::Join(format!("cannot listen on {}: {}", ips.join(", "), explain(error)))
+    })
 }
 
 /// Passes over addresses that are listed but not usable yet, as long as one is.

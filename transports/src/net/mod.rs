@@ -11,7 +11,7 @@ use std::io;
 
 pub(crate) use directory::{Address, Directory};
 pub(crate) use listeners::Listeners;
-pub use listeners::{interfaces_of, route_to};
+pub use listeners::{interfaces_of, on_free_port, route_to};
 pub use settings::{Advertise, Iface, Ports, Reach, Settings};
 pub use stream::Stream;
 pub use tls::Tls;
