@@ -148,14 +148,12 @@ impl Pace {
         let rival =
             |place: &Place| place.shares_cpu_with(&here) || (unbound && place.host == here.host);
         let spin = spin.unwrap_or(if unbound { UNBOUND_SPIN } else { DEFAULT_SPIN });
-        let spins_for_far = |place: &Place| match link {
-            LinkKind::Memory if place.host == here.host => SPINS_CROWDED,
-            _ => SPINS_IN_KERNEL,
-        };
+        let in_memory = |place: &Place| link == LinkKind::Memory && place.host == here.host;
+        let spins_for_far = |place| if in_memory(place) { SPINS_CROWDED } else { SPINS_IN_KERNEL };
         let spins_for = |place| if rival(place) { 0 } else { spins_for_far(place) };
         Pace {
             short_turns: here.crowded && link == LinkKind::Network,
-            lingering: if here.crowded || link != LinkKind::Memory { 0 } else { LINGERING },
+            lingering: if !here.crowded && places.iter().all(in_memory) { LINGERING } else { 0 },
             crowded: here.crowded,
             spins_for: places.iter().map(spins_for).collect(),
             spins_for_anyone: places.iter().map(spins_for_far).min().unwrap_or(0),
@@ -229,6 +227,15 @@ mod tests {
             manners.observe(Duration::ZERO, now, if slow { 4 * SLOW_YIELD } else { Duration::ZERO })
         });
         manners
+    }
+
+    #[test]
+    fn a_nonblocking_call_does_not_linger_for_another_host() {
+        let lingering = |hosts: [u32; 2]| {
+            let places = hosts.map(|host| Place { host, ..Place::default() });
+            Pace::new(0, &places, LinkKind::Memory, None).lingering
+        };
+        assert_eq!([[0, 0], [0, 1]].map(lingering), [LINGERING, 0]);
     }
 
     #[test]
