@@ -14,6 +14,9 @@
 //! Start it with `rlaunch -n 8 app`. Run directly, it is a world of one. In rcoll's repository,
 //! `cargo install --path launcher` installs `rlaunch`.
 //!
+//! Ranks use shared memory within a host, and TCP between hosts. `RCOLL_TRANSPORT=shm,ucx` or
+//! `shm,libfabric` picks a fabric for the latter. [`Builder`] has all settings.
+//!
 //! The Cargo features, all off by default, are `tls`, `serde` (collectives on any value), and `bytes`
 //! and `ndarray` (their types as buffers).
 //!
