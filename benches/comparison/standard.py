@@ -23,15 +23,16 @@ RUNS = {
     "untuned-shm-2": f"{UNTUNED},5000000",
     **{
         f"untuned-{fabric}-{ranks}": f"--fabric={fabric} --ranks={ranks} {QUICK_PEERS} --rounds=1"
-        f" {UNTUNED}" + ",5000000" * (fabric == "shm" and ranks < 16)
-        for fabric in FABRICS
+        f" --recheck={recheck} {UNTUNED}" + ",5000000" * (fabric == "shm" and ranks < 16)
+        # The fabrics' libraries are slow to load, and each round loads them anew.
+        for fabric, recheck in {"shm": 15, "tcp": 15, "libfabric": 3, "ucx": 3}.items()
         for ranks in [3, 5, 6, 16]
     },
     "vast-3": f"--ranks=3 {VAST}",
     **{f"vast-{ranks}": f"--ranks={ranks} {VAST} --ops=bcast,allreduce" for ranks in [5, 6, 16]},
     "features-8": f"--ranks=8 --bench=features {BOTH} {QUICK_PEERS} --rounds=1 {EXTRA}",
     "features-2": f"--bench=features {BOTH} {EXTRA}",
-    "threads-2": f"--bench=features --ops=threads --sizes=8,65536 --rounds=5 {EXTRA}",
+    "threads-2": f"--bench=features --ops=threads --sizes=8,65536 {BOTH} --rounds=15 {EXTRA}",
     "tls-2": f"--fabric=tcp --tls {EXTRA}",
     "hosts-8": f"--fabric=tcp --ranks=8 --hosts=2 {QUICK_PEERS} --rounds=1 {EXTRA}",
     "disturbed-2": f"--disturb --rounds=9 {EXTRA}",
